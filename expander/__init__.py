@@ -1,0 +1,3 @@
+"""Query expansion for biomedical search, in front of Elasticsearch."""
+
+__all__: list[str] = []

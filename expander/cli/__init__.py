@@ -1,0 +1,1 @@
+"""The commands: each parses its flags, calls one function and prints."""

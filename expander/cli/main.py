@@ -1,0 +1,56 @@
+"""The ``expander`` command.
+
+Each subcommand is a function in the module of its name. Those modules import the heavy libraries
+inside that function, which keeps ``--help`` instant.
+"""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from indexer.errors import UserError
+
+COMMANDS = (
+    "index",
+    "mirror",
+    "status",
+    "train",
+    "models",
+    "rules",
+    "serve",
+    "search",
+    "explain",
+    "evaluate",
+    "learn",
+    "strategy",
+    "study",
+)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"expander.cli.{cmd_name}"), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly when the reader, such as `head`, has gone
+        except (UserError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="expander")
+def main() -> None:
+    """Query expansion for biomedical search.
+
+    Start with `expander index FILE`, then `expander train` and `expander serve`.
+    """

@@ -1,0 +1,68 @@
+"""The home: the one folder that holds a collection's settings, mirror, index and models."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from indexer.analysis import Analyzer
+from indexer.errors import UserError
+from indexer.storage import read_document, write_document
+
+DEFAULT_INDEX = "articles"
+
+
+class Fields(msgspec.Struct, frozen=True):
+    """What the index calls the parts of a record. ``text`` searches all of them together."""
+
+    title: str = "title"
+    abstract: str = "abstract"
+    mesh: str | None = "mesh"
+    text: str | None = "text"
+
+
+class Collection(msgspec.Struct, frozen=True):
+    """Where a home's records are searched. It never holds a password."""
+
+    stop_words: tuple[str, ...]
+    index: str = DEFAULT_INDEX
+    url: str | None = None  # None for the embedded index
+    ca_certs: str | None = None
+    fields: Fields = Fields()
+    borrowed: bool = False  # a portal's own index, which we only read
+
+    def analyzer(self) -> Analyzer:
+        return Analyzer(self.stop_words)
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def open(cls, path: str | Path) -> "Home":
+        """An existing home. Opening never creates or changes anything."""
+        home = cls(Path(path))
+        if not home.exists():
+            raise UserError(
+                f"There is no expander home at {home.path}. Make one with `expander index FILE`, "
+                "or name another with --home or EXPANDER_HOME."
+            )
+        return home
+
+    def exists(self) -> bool:
+        return self._collection_file.is_file()
+
+    def collection(self) -> Collection:
+        return read_document(self._collection_file, Collection)
+
+    def remember(self, collection: Collection) -> None:
+        write_document(self._collection_file, collection)
+
+    @property
+    def settings_file(self) -> Path:
+        return self.path / "expander.toml"
+
+    @property
+    def _collection_file(self) -> Path:
+        return self.path / "collection.json"

@@ -1,0 +1,70 @@
+"""What a reader finds in a file: records, deletions, and places that could not be read."""
+
+from typing import Any
+
+import msgspec
+
+
+class Heading(msgspec.Struct, frozen=True, array_like=True):
+    """A MeSH heading on a record. It is ``major`` when it or any qualifier is starred."""
+
+    name: str
+    qualifiers: tuple[str, ...] = ()
+    major: bool = False
+
+
+class Record(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One bibliographic record, the same whichever format it came from."""
+
+    id: str
+    title: str = ""
+    abstract: str = ""
+    mesh: tuple[Heading, ...] = ()
+    keywords: tuple[str, ...] = ()
+    authors: tuple[str, ...] = ()
+    journal: str = ""
+    year: int | None = None
+    publication_types: tuple[str, ...] = ()
+    doi: str = ""
+    # The file's name, when the id means something in that file alone (a row number, say).
+    id_scope: str = ""
+
+    @property
+    def headings(self) -> list[str]:
+        return list(dict.fromkeys(heading.name for heading in self.mesh))
+
+    def document(self) -> dict[str, Any]:
+        """The record as the engine stores it in ``_source``."""
+        return {
+            "title": self.title,
+            "abstract": self.abstract,
+            "mesh": self.headings,
+            "mesh_major": list(dict.fromkeys(h.name for h in self.mesh if h.major)),
+            "mesh_qualified": [f"{h.name}/{q}" for h in self.mesh for q in h.qualifiers],
+            "keywords": list(self.keywords),
+            "authors": list(self.authors),
+            "journal": self.journal or None,
+            "year": self.year,
+            "publication_types": list(self.publication_types),
+            "doi": self.doi or None,
+        }
+
+
+class Deletion(msgspec.Struct, frozen=True):
+    """An order to remove a record, as in PubMed's ``DeleteCitation``."""
+
+    id: str
+
+
+class Rejection(msgspec.Struct, frozen=True):
+    """A record that could not be read, with where it stands and why."""
+
+    file: str
+    place: str
+    cause: str
+
+    def __str__(self) -> str:
+        return f"{self.file}, {self.place}: {self.cause}"
+
+
+Entry = Record | Deletion | Rejection
