@@ -1,0 +1,140 @@
+"""The fields of the embedded index, and how a record is put into them.
+
+Tantivy does no analysis of its own. It is handed our analyzer's terms between spaces, with a
+placeholder for each stop word. Dropping the placeholders leaves gaps in the positions and keeps
+them out of the field's length, as in Lucene, so phrases and BM25 agree with the engine's.
+"""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import tantivy
+
+from indexer.analysis import Analyzer
+from indexer.records import Record
+from indexer.storage import DamagedError
+
+ID = "id"
+PACKED_ID = "packed_id"
+SOURCE = "source"
+YEAR = "year"
+TEXT_FIELDS = ("title", "abstract", "text", "keywords", "authors")
+KEYWORD_FIELDS = ("mesh", "mesh_major", "mesh_qualified", "journal", "publication_types", "doi")
+
+_TOKENIZER = "terms"
+_STOP_WORD = "_"
+# Keeps a phrase from running on from one value into the next, even across many stop words.
+_BETWEEN_VALUES = f" {_STOP_WORD}" * 16 + " "
+_PACKED_BYTES = 8
+_CACHED_CHUNKS = 200_000
+
+
+def create_index(folder: Path) -> tantivy.Index:
+    """Open the index in a folder for writing, making it first if there is none."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if not tantivy.Index.exists(str(folder)):
+        tantivy.Index(_schema(), str(folder))
+    index = open_index(folder)
+    splitter = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.whitespace())
+    index.register_tokenizer(
+        _TOKENIZER, splitter.filter(tantivy.Filter.custom_stopword([_STOP_WORD])).build()
+    )
+    return index
+
+
+def open_index(folder: Path) -> tantivy.Index:
+    """An existing index, as it was last committed."""
+    try:
+        index = tantivy.Index.open(str(folder))
+        index.config_reader("manual")
+    except (ValueError, OSError) as error:
+        raise DamagedError(
+            f"The embedded index at {folder} is damaged or missing ({error}). "
+            "Rebuild it with `expander index --replace FILE`."
+        ) from error
+    return index
+
+
+def stored_term(term: str) -> str:
+    """A term as the index holds it. Porter stems "s" to nothing, which spaces cannot delimit."""
+    return term or "-"
+
+
+def stored_ids(searcher: tantivy.Searcher, addresses: list[tantivy.DocAddress]) -> list[str]:
+    """The ids of some documents. Short ones come from a column, which spares unpacking records."""
+    return [
+        int(packed).to_bytes(_PACKED_BYTES).lstrip(b"\0").decode()
+        if packed
+        else searcher.doc(address)[ID][0]
+        for address, packed in zip(
+            addresses, searcher.fast_field_values(PACKED_ID, addresses), strict=True
+        )
+    ]
+
+
+def stored_source(searcher: tantivy.Searcher, address: tantivy.DocAddress) -> dict[str, Any]:
+    return msgspec.json.decode(searcher.doc(address)[SOURCE][0], type=dict[str, Any])
+
+
+class DocumentMaker:
+    """Turns records into tantivy documents."""
+
+    def __init__(self, analyzer: Analyzer) -> None:
+        @lru_cache(_CACHED_CHUNKS)
+        def chunk_terms(chunk: str) -> str:
+            tokens = analyzer.chunk_tokens(chunk)
+            return " ".join(_STOP_WORD if term is None else stored_term(term) for _, term in tokens)
+
+        self._chunk_terms = chunk_terms
+
+    def __call__(self, record: Record) -> tantivy.Document:
+        source = record.document()
+        document = tantivy.Document()
+        document.add_text(ID, record.id)
+        document.add_unsigned(PACKED_ID, _packed(record.id))
+        document.add_bytes(SOURCE, msgspec.json.encode(source))
+        if record.year is not None:
+            document.add_integer(YEAR, record.year)
+        for field, terms in self._text_fields(record).items():
+            document.add_text(field, terms)
+        for field in KEYWORD_FIELDS:
+            values = source[field] or ()
+            for value in [values] if isinstance(values, str) else values:
+                document.add_text(field, value)
+        return document
+
+    def _text_fields(self, record: Record) -> dict[str, str]:
+        title, abstract = self._terms(record.title), self._terms(record.abstract)
+        keywords = [self._terms(keyword) for keyword in record.keywords]
+        headings = map(self._terms, record.headings)
+        return {
+            "title": title,
+            "abstract": abstract,
+            "text": _BETWEEN_VALUES.join([title, abstract, *headings, *keywords]),
+            "keywords": _BETWEEN_VALUES.join(keywords),
+            "authors": _BETWEEN_VALUES.join(map(self._terms, record.authors)),
+        }
+
+    def _terms(self, text: str) -> str:
+        return " ".join(map(self._chunk_terms, text.split()))
+
+
+def _schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    builder.add_text_field(ID, stored=True, tokenizer_name="raw", index_option="basic")
+    builder.add_unsigned_field(PACKED_ID, fast=True)
+    builder.add_bytes_field(SOURCE, stored=True)
+    builder.add_integer_field(YEAR, indexed=True, fast=True)
+    for field in TEXT_FIELDS:
+        builder.add_text_field(field, tokenizer_name=_TOKENIZER)
+    for field in KEYWORD_FIELDS:
+        builder.add_text_field(field, tokenizer_name="raw", index_option="basic")
+    return builder.build()
+
+
+def _packed(id: str) -> int:
+    """An id's bytes as one number, or 0 when they would not come back out of it."""
+    encoded = id.encode()
+    return int.from_bytes(encoded) if len(encoded) <= _PACKED_BYTES and 0 not in encoded else 0
