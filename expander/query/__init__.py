@@ -1,0 +1,1 @@
+"""The Boolean query tree, with its parser and one renderer for each syntax."""
