@@ -27,9 +27,9 @@ _GRAMMAR = rf"""
     group: OPEN chain CLOSE
     term: (QUOTED | WORD+) TAG?
 
-    NOT.3: /(and\s+)?not(?![^\s({QUOTES}])/i
-    AND.2: /and(?![^\s({QUOTES}])/i
-    OR.2: /or(?![^\s({QUOTES}])/i
+    NOT.3: /(and\s+)?not(?![^\s(){QUOTES}])/i
+    AND.2: /and(?![^\s(){QUOTES}])/i
+    OR.2: /or(?![^\s(){QUOTES}])/i
     OPEN: "("
     CLOSE: ")"
     QUOTED: /[{QUOTES}](\\.|[^{QUOTES}\\])*[{QUOTES}]/s
