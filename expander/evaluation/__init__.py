@@ -1,0 +1,1 @@
+"""Retrieval evaluation, the papers' studies and their statistics."""

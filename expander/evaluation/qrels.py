@@ -1,0 +1,45 @@
+"""Reads judgments: TREC's four columns, or the three of OHSUMED and BEIR."""
+
+import re
+from pathlib import Path
+
+from expander.evaluation.tables import Row, read_text, table_rows, topic_id
+from indexer.errors import UserError
+
+Qrels = dict[str, dict[str, int]]
+"""For each topic, the grade of each judged record. A grade above 0 means relevant."""
+
+_COLUMNS = (
+    {"id", "qid", "query", "queryid", "topic", "topicid"},
+    {"corpusid", "doc", "docid", "docno", "document", "documentid", "pmid", "record", "recordid"},
+    {"grade", "judgment", "label", "rel", "relevance", "score"},
+)
+_WHOLE_NUMBER = re.compile(r"([-+]?[0-9]{1,9})(?:[.,]0+)?")
+
+
+def read_qrels(path: Path) -> Qrels:
+    qrels: Qrels = {}
+    for row in table_rows(path, read_text(path), _COLUMNS, _is_judgment, spaces_separate=True):
+        if not _is_judgment(row):
+            raise UserError(
+                f"{path}, line {row.line}: expected topic, record and a whole-number grade, or "
+                f"TREC's topic, 0, record and grade; found `{' '.join(row.cells)[:80]}`."
+            )
+        topic, record, grade = topic_id(row.cells[0]), row.cells[-2], _grade(row.cells[-1])
+        if qrels.setdefault(topic, {}).setdefault(record, grade) != grade:
+            raise UserError(
+                f"{path}, line {row.line}: record {record} already has another grade for topic "
+                f"{topic}. Keep one of the two."
+            )
+    if not qrels:
+        raise UserError(f"{path} holds no judgments. Expected lines of topic, 0, record and grade.")
+    return qrels
+
+
+def _is_judgment(row: Row) -> bool:
+    has_shape = len(row.cells) == 3 or (len(row.cells) == 4 and len(row.cells[1]) <= 3)
+    return has_shape and all(row.cells) and bool(_WHOLE_NUMBER.fullmatch(row.cells[-1]))
+
+
+def _grade(cell: str) -> int:
+    return int(_WHOLE_NUMBER.sub(r"\1", cell))

@@ -1,0 +1,1 @@
+"""What was learned, as plain data, and its versions on disk."""

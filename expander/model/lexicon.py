@@ -1,0 +1,48 @@
+"""The words that a model knows: those of at least two training records."""
+
+import math
+from functools import cached_property
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from indexer.analysis import Analyzer
+from indexer.home import Fields
+
+
+class Lexicon(msgspec.Struct, frozen=True, dict=True):
+    """A word's number is its position in ``terms``, ``spellings`` and ``frequencies``."""
+
+    fields: Fields
+    stop_words: tuple[str, ...]
+    records: int
+    records_with_abstract: int
+    terms: tuple[str, ...]
+    spellings: tuple[str, ...]
+    frequencies: tuple[int, ...]  # records that hold the word anywhere
+
+    @cached_property
+    def analyzer(self) -> Analyzer:
+        return Analyzer(self.stop_words)
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return {term: number for number, term in enumerate(self.terms)}
+
+    @cached_property
+    def idfs(self) -> NDArray[np.float64]:
+        return np.array([idf(frequency, self.records) for frequency in self.frequencies])
+
+    def frequency(self, term: str) -> int:
+        """A word that the model doesn't know is in one record at most."""
+        number = self.numbers.get(term)
+        return 1 if number is None else self.frequencies[number]
+
+    def idf(self, term: str) -> float:
+        return idf(self.frequency(term), self.records)
+
+
+def idf(frequency: int, records: int) -> float:
+    """The inverse document frequency of Lucene's BM25."""
+    return math.log((records + 1) / (min(frequency, records) + 0.5))

@@ -1,0 +1,35 @@
+"""What is known about a model version without loading it."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+MANIFEST_FILE = "manifest.json"
+
+
+class Provenance(msgspec.Struct, frozen=True):
+    """How a model was trained."""
+
+    records: int
+    fingerprint: str  # of the mirror; a model is stale once the mirror has another
+    clusters: int
+    heading_queries: int
+    settings: dict[str, Any]
+    measures: dict[str, float]  # of the clustering
+    history: tuple[tuple[int, float], ...]  # the clustering's convergence: evaluations, quality
+    # Measures by system ("bm25", "current", "new"), when topics and judgments were given.
+    evaluation: dict[str, dict[str, float]] | None = None
+
+
+class Manifest(Provenance, frozen=True, kw_only=True):
+    version: str
+    created: str  # ISO 8601, in UTC
+    checksums: dict[str, str]  # SHA-256 of each of the version's files
+    revises: str | None = None  # the version that it equals but for the rules
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

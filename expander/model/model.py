@@ -1,0 +1,54 @@
+"""A model: all that a rewrite reads. It never changes once it is made."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from expander.model.lexicon import Lexicon
+from expander.model.rules import Rules
+from expander.model.sparse import RankedRows
+from expander.model.thesaurus import Thesaurus
+from indexer.storage import read_document, write_document
+
+RULES_FILE = "rules.json"
+
+
+class Cluster(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    words: tuple[int, ...]  # numbers in the lexicon
+    cohesion: float  # mean Jaccard index of the pairs of its words
+    records: int  # that hold at least two of its words
+
+
+@dataclass(frozen=True)
+class Model:
+    lexicon: Lexicon
+    clusters: tuple[Cluster, ...]
+    mates: RankedRows  # for each word, those that share a cluster with it, by Jaccard index
+    postings: RankedRows  # for each word, its best training records, by BM25's term factor
+    vectors: RankedRows  # for each training record, its most telling words
+    thesaurus: Thesaurus
+    rules: Rules
+    version: str = ""  # empty until it is stored
+
+    def save(self, folder: Path) -> None:
+        write_document(folder / "lexicon.json", self.lexicon)
+        write_document(folder / "clusters.json", self.clusters)
+        self.mates.save(folder, "mates")
+        self.postings.save(folder, "postings")
+        self.vectors.save(folder, "vectors")
+        write_document(folder / "thesaurus.json", self.thesaurus)
+        write_document(folder / RULES_FILE, self.rules)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Model":
+        return cls(
+            lexicon=read_document(folder / "lexicon.json", Lexicon),
+            clusters=read_document(folder / "clusters.json", tuple[Cluster, ...]),
+            mates=RankedRows.load(folder, "mates"),
+            postings=RankedRows.load(folder, "postings"),
+            vectors=RankedRows.load(folder, "vectors"),
+            thesaurus=read_document(folder / "thesaurus.json", Thesaurus),
+            rules=read_document(folder / RULES_FILE, Rules),
+            version=folder.name,
+        )

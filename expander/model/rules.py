@@ -1,0 +1,77 @@
+"""An admin's own rules. They live in the home, and each model version carries a copy."""
+
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from expander.query.tree import Query
+from indexer.errors import UserError
+from indexer.home import Home
+from indexer.storage import read_document, write_document
+
+
+class Rules(msgspec.Struct, frozen=True):
+    """Phrases are kept in lower case. Every method returns a changed copy."""
+
+    blocked: tuple[str, ...] = ()  # never added
+    pairs: tuple[tuple[str, str], ...] = ()  # neither is added to a query that holds the other
+    synonyms: dict[str, tuple[str, ...]] = {}  # always added for the phrase
+    strategies: dict[str, Query] = {}  # a Boolean query that stands in for the phrase
+
+    def block(self, phrase: str) -> "Rules":
+        return replace(self, blocked=tuple(sorted({*self.blocked, _tidy(phrase)})))
+
+    def block_pair(self, one: str, other: str) -> "Rules":
+        return replace(self, pairs=tuple(sorted({*self.pairs, _pair(one, other)})))
+
+    def pin(self, phrase: str, synonyms: tuple[str, ...]) -> "Rules":
+        phrase = _tidy(phrase)
+        pinned = dict.fromkeys([*self.synonyms.get(phrase, ()), *map(_tidy, synonyms)])
+        return replace(self, synonyms={**self.synonyms, phrase: tuple(pinned)})
+
+    def bind(self, phrase: str, query: Query) -> "Rules":
+        """The query must be resolved: no truncation and no exploded heading."""
+        return replace(self, strategies={**self.strategies, _tidy(phrase): query})
+
+    def unblock(self, phrase: str) -> "Rules":
+        kept = tuple(blocked for blocked in self.blocked if blocked != _tidy(phrase))
+        return self._without(replace(self, blocked=kept), f"blocks `{phrase}`")
+
+    def unblock_pair(self, one: str, other: str) -> "Rules":
+        kept = tuple(pair for pair in self.pairs if pair != _pair(one, other))
+        return self._without(replace(self, pairs=kept), f"keeps `{one}` from `{other}`")
+
+    def unpin(self, phrase: str) -> "Rules":
+        kept = {key: value for key, value in self.synonyms.items() if key != _tidy(phrase)}
+        return self._without(replace(self, synonyms=kept), f"pins synonyms to `{phrase}`")
+
+    def unbind(self, phrase: str) -> "Rules":
+        kept = {key: value for key, value in self.strategies.items() if key != _tidy(phrase)}
+        return self._without(replace(self, strategies=kept), f"binds a strategy to `{phrase}`")
+
+    def _without(self, fewer: "Rules", what: str) -> "Rules":
+        if fewer == self:
+            raise UserError(f"No rule {what}. `expander rules list` shows the rules.")
+        return fewer
+
+
+def load_rules(home: Home) -> Rules:
+    return read_document(_file(home), Rules) if _file(home).exists() else Rules()
+
+
+def store_rules(home: Home, rules: Rules) -> None:
+    write_document(_file(home), rules)
+
+
+def _file(home: Home) -> Path:
+    return home.path / "rules.json"
+
+
+def _tidy(phrase: str) -> str:
+    return " ".join(phrase.lower().split())
+
+
+def _pair(one: str, other: str) -> tuple[str, str]:
+    first, second = sorted([_tidy(one), _tidy(other)])
+    return first, second

@@ -1,0 +1,181 @@
+"""The versions of a home's model, and which of them serves.
+
+A version is a folder ``models/vN`` that never changes. ``models/serving.json`` lists the promoted
+versions in order, so the last one serves and a rollback drops it. Readers take no lock.
+"""
+
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+from filelock import FileLock
+
+from expander.model.manifest import MANIFEST_FILE, Manifest, Provenance, checksum
+from expander.model.model import RULES_FILE, Model
+from expander.model.rules import Rules
+from indexer.errors import UserError
+from indexer.home import Home
+from indexer.storage import (
+    STAGING_PREFIX,
+    DamagedError,
+    read_document,
+    staged_folder,
+    write_document,
+)
+
+_VERSION = re.compile(r"v[1-9][0-9]{0,8}")
+
+
+class UnknownVersionError(UserError):
+    """The home holds no model version of that name."""
+
+
+class _Serving(msgspec.Struct, frozen=True):
+    promoted: tuple[str, ...] = ()
+
+
+class ModelStore:
+    def __init__(self, home: Home) -> None:
+        self._folder = home.path / "models"
+        self._serving_file = self._folder / "serving.json"
+        self._lock = FileLock(self._folder / "lock")
+
+    def current_version(self) -> str | None:
+        promoted = self._promoted()
+        return promoted[-1] if promoted else None
+
+    def serving_version(self) -> str:
+        """The current version, for callers that cannot do without one."""
+        version = self.current_version()
+        if version is None:
+            raise UserError("No model has been promoted in this home yet. Run `expander train`.")
+        return version
+
+    def versions(self) -> list[Manifest]:
+        """Every version whose manifest can be read, oldest first."""
+        manifests = []
+        for version in self.names():
+            try:
+                manifests.append(self.manifest(version))
+            except DamagedError:
+                continue
+        return manifests
+
+    def names(self) -> list[str]:
+        found = (path.name for path in self._folder.glob("v*") if _VERSION.fullmatch(path.name))
+        return sorted(found, key=_number)
+
+    def manifest(self, version: str) -> Manifest:
+        return read_document(self._path(version) / MANIFEST_FILE, Manifest)
+
+    def rules(self, version: str) -> Rules:
+        return read_document(self._path(version) / RULES_FILE, Rules)
+
+    def load(self, version: str) -> Model:
+        self._verify(version)
+        return Model.load(self._path(version))
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """Keep other writers out, so that several steps can count as one."""
+        self._folder.mkdir(exist_ok=True)
+        with self._lock:
+            yield
+
+    def publish(self, model: Model, provenance: Provenance) -> Manifest:
+        """Store a new version. It does not serve until it is promoted."""
+        with self._new_version() as (version, folder):
+            model.save(folder)
+            return _seal(folder, version, provenance, revises=None)
+
+    def revise(self, base: str, rules: Rules) -> Manifest:
+        """Store a version with other rules, which shares all its other files with ``base``."""
+        self._verify(base)
+        manifest = self.manifest(base)
+        with self._new_version() as (version, folder):
+            for name in manifest.checksums.keys() - {RULES_FILE}:
+                (folder / name).hardlink_to(self._path(base) / name)
+            write_document(folder / RULES_FILE, rules)
+            return _seal(folder, version, manifest, revises=base)
+
+    def promote(self, version: str) -> None:
+        with self.changing():
+            self.load(version)
+            if version != self.current_version():
+                self._record((*self._promoted(), version))
+
+    def rollback(self) -> str:
+        """Serve the version that served before the current one, and return its name."""
+        with self.changing():
+            earlier = self._promoted()[:-1]
+            if not earlier:
+                raise UserError(
+                    "No earlier version has served, so there is nothing to roll back to. "
+                    "`expander models promote VERSION` chooses any that is stored."
+                )
+            self.load(earlier[-1])
+            self._record(earlier)
+            return earlier[-1]
+
+    def remove(self, version: str) -> None:
+        with self.changing():
+            path = self._path(version)
+            # The newest stays so that its name is never given to another model.
+            if version in (self.current_version(), self.names()[-1]):
+                raise UserError(f"{version} is the serving or the newest version, and must stay.")
+            kept = [name for name in self._promoted() if name != version]
+            self._record(tuple(name for i, name in enumerate(kept) if [name] != kept[i - 1 : i]))
+            shutil.rmtree(path)
+
+    @contextmanager
+    def _new_version(self) -> Iterator[tuple[str, Path]]:
+        with self.changing():
+            for abandoned in self._folder.glob(f"{STAGING_PREFIX}*-v*"):
+                shutil.rmtree(abandoned)
+            version = f"v{max(map(_number, self.names()), default=0) + 1}"
+            with staged_folder(self._folder / version) as folder:
+                yield version, folder
+
+    def _verify(self, version: str) -> None:
+        for name, expected in self.manifest(version).checksums.items():
+            path = self._path(version) / name
+            if not path.is_file() or checksum(path) != expected:
+                raise DamagedError(
+                    f"Model {version} is damaged: {path} is missing or has changed. "
+                    "Promote another version, or run `expander train`."
+                )
+
+    def _path(self, version: str) -> Path:
+        if not (_VERSION.fullmatch(version) and (self._folder / version).is_dir()):
+            raise UnknownVersionError(
+                f"There is no model version `{version}`. `expander models list` shows them."
+            )
+        return self._folder / version
+
+    def _promoted(self) -> tuple[str, ...]:
+        if not self._serving_file.exists():
+            return ()
+        return read_document(self._serving_file, _Serving).promoted
+
+    def _record(self, promoted: tuple[str, ...]) -> None:
+        write_document(self._serving_file, _Serving(promoted))
+
+
+def _number(version: str) -> int:
+    return int(version[1:])
+
+
+def _seal(folder: Path, version: str, provenance: Provenance, revises: str | None) -> Manifest:
+    manifest = Manifest(
+        *(getattr(provenance, name) for name in Provenance.__struct_fields__),
+        version=version,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        checksums={path.name: checksum(path) for path in sorted(folder.iterdir())},
+        revises=revises,
+    )
+    write_document(folder / MANIFEST_FILE, manifest)
+    return manifest
