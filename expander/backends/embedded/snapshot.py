@@ -1,0 +1,140 @@
+"""Answers searches, counts and look-ups from one commit of the embedded index."""
+
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct, field
+from tantivy import Query
+
+from expander.backends.embedded.builder import QueryBuilder, boolean
+from expander.backends.embedded.compiler import Compiler
+from expander.backends.embedded.dsl import Clause
+from expander.backends.embedded.refusals import RequestError, checked
+from expander.backends.embedded.sorting import (
+    Hit,
+    Sort,
+    match_count,
+    sort_keys,
+    sorted_hits,
+    total_of,
+)
+from expander.backends.embedded.source import Source, filtered, shown_fields
+from indexer.embedded.schema import ID, open_index, stored_ids, stored_source
+from indexer.home import Collection
+
+MAX_RESULT_WINDOW = 10_000
+
+_SHARDS = {"total": 1, "successful": 1, "skipped": 0, "failed": 0}
+
+
+class _Count(Struct, forbid_unknown_fields=True):
+    query: Clause = field(default_factory=lambda: {"match_all": {}})
+
+
+class _Search(_Count):
+    start: Annotated[int, Meta(ge=0)] = field(default=0, name="from")
+    size: Annotated[int, Meta(ge=0)] = 10
+    sort: Sort = []
+    source: Source = field(default=True, name="_source")
+    track_total_hits: bool | Annotated[int, Meta(ge=-1)] = 10_000
+    track_scores: bool = False
+    timeout: str | None = None  # only permits a partial answer, and ours are whole
+
+
+class Snapshot:
+    """It never changes, and may be shared between threads."""
+
+    def __init__(self, folder: Path, collection: Collection) -> None:
+        self.name = collection.index
+        self._analyzer = collection.analyzer()
+        index = open_index(folder)
+        self._schema = index.schema
+        self._searcher = index.searcher()
+
+    def search(self, body: dict[str, Any]) -> dict[str, Any]:
+        started = time.perf_counter()
+        request = checked(body, _Search, "_search")
+        compiler = Compiler(self._builder(), self._analyzer)
+        total, leading = self._leading_hits(compiler.compile(request.query), request)
+        hits = self._shown(leading[request.start :], request)
+        self._name_matches(hits, compiler.named)
+        is_by_score = leading and not leading[0].sort_values
+        return {
+            "took": round((time.perf_counter() - started) * 1000),
+            "timed_out": False,
+            "_shards": dict(_SHARDS),
+            "hits": {
+                **_tracked_total(total, request.track_total_hits),
+                "max_score": leading[0].score if is_by_score else None,
+                "hits": hits,
+            },
+        }
+
+    def count(self, body: dict[str, Any]) -> dict[str, Any]:
+        clause = checked(body, _Count, "_count").query
+        query = Compiler(self._builder(), self._analyzer).compile(clause)
+        return {"count": match_count(self._searcher, query), "_shards": dict(_SHARDS)}
+
+    def document(self, id: str, source: Source) -> dict[str, Any]:
+        found = self._searcher.search(Query.term_query(self._schema, ID, id, "basic"), 1).hits
+        answer: dict[str, Any] = {"_index": self.name, "_id": id, "found": bool(found)}
+        if found and (fields := shown_fields(source)) is not None:
+            answer["_source"] = filtered(stored_source(self._searcher, found[0][1]), fields)
+        return answer
+
+    def _builder(self) -> QueryBuilder:
+        return QueryBuilder(self._schema, self._searcher)
+
+    def _leading_hits(self, query: Query, request: _Search) -> tuple[int, list[Hit]]:
+        """How many records match, and the hits up to the end of the page."""
+        wanted = request.start + request.size
+        if wanted > MAX_RESULT_WINDOW:
+            raise RequestError(
+                "Result window is too large, from + size must be less than or equal to: "
+                f"[{MAX_RESULT_WINDOW}] but was [{wanted}].",
+                "illegal_argument_exception",
+            )
+        keys = sort_keys(request.sort)
+        if not request.size:
+            return match_count(self._searcher, query), []
+        if keys:
+            hits = sorted_hits(self._searcher, self._builder(), query, keys, wanted)
+            return match_count(self._searcher, query), hits
+        # Always counting keeps tantivy from pruning, whose rounding would differ from page to page.
+        result = self._searcher.search(query, wanted, count=True)
+        return total_of(result), [Hit(score, address) for score, address in result.hits]
+
+    def _shown(self, hits: list[Hit], request: _Search) -> list[dict[str, Any]]:
+        keys = sort_keys(request.sort)
+        is_scored = request.track_scores or not keys or any(key.field == "_score" for key in keys)
+        fields = shown_fields(request.source)
+        ids = stored_ids(self._searcher, [hit.address for hit in hits])
+        entries = []
+        for id, hit in zip(ids, hits, strict=True):
+            entry: dict[str, Any] = {"_index": self.name, "_id": id}
+            entry["_score"] = hit.score if is_scored else None
+            if fields is not None:
+                entry["_source"] = filtered(stored_source(self._searcher, hit.address), fields)
+            if keys:
+                entry["sort"] = list(hit.sort_values)
+            entries.append(entry)
+        return entries
+
+    def _name_matches(self, hits: list[dict[str, Any]], named: dict[str, Query]) -> None:
+        if not hits or not named:
+            return
+        by_id = {hit["_id"]: hit for hit in hits}
+        on_page = self._builder().terms("_id", list(by_id))
+        for name, query in named.items():
+            matches = self._searcher.search(boolean([on_page, query]), len(hits)).hits
+            for id in stored_ids(self._searcher, [address for _, address in matches]):
+                by_id[id].setdefault("matched_queries", []).append(name)
+
+
+def _tracked_total(total: int, tracked: bool | int) -> dict[str, Any]:
+    if tracked is False or tracked == -1:
+        return {}
+    if tracked is True or total <= tracked:
+        return {"total": {"value": total, "relation": "eq"}}
+    return {"total": {"value": tracked, "relation": "gte"}}
