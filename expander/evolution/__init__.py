@@ -1,0 +1,1 @@
+"""The evolutionary core that both learning problems share. It knows objectives, not text."""
