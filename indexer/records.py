@@ -1,4 +1,4 @@
-"""What a reader finds in a file: records, deletions, and places that could not be read."""
+"""What a reader finds in a file: records, deletions, bad records and MeSH descriptors."""
 
 from typing import Any
 
@@ -68,3 +68,11 @@ class Rejection(msgspec.Struct, frozen=True):
 
 
 Entry = Record | Deletion | Rejection
+
+
+class Descriptor(msgspec.Struct, frozen=True, array_like=True):
+    """A heading as the MeSH vocabulary defines it: its synonyms and its places in the tree."""
+
+    name: str
+    entry_terms: tuple[str, ...] = ()
+    tree_numbers: tuple[str, ...] = ()

@@ -1,0 +1,81 @@
+"""What a record must have to be indexed: an id, some text, and a size within the limits."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from indexer.readers.source import MAX_RECORD_SIZE, Source
+from indexer.records import Record, Rejection
+
+MAX_TEXT_LENGTH = 1_000_000
+MAX_NAME_LENGTH = 8_000  # Lucene refuses a term of more than 32,766 bytes
+MAX_ID_BYTES = 512  # Elasticsearch's limit
+
+# A spreadsheet or a data frame saves a column of numbers that has gaps as 123.0.
+_PMID = re.compile(r"(?:pmid:?\s*)?0*([1-9][0-9]{0,8})(?:[.,]0{1,2})?", re.IGNORECASE)
+
+Raw = TypeVar("Raw")
+
+
+class BadRecordError(Exception):
+    """This record cannot be read, but the rest of its file can."""
+
+
+def checked(
+    build: Callable[[Raw], Record], raw: Raw, source: Source, line: int
+) -> Record | Rejection:
+    """The record that ``build`` makes of ``raw``, or the reason why there is none."""
+    try:
+        return _within_limits(build(raw))
+    except BadRecordError as error:
+        return Rejection(source.name, f"line {line}", str(error))
+
+
+def require_size(size: int) -> None:
+    if size > MAX_RECORD_SIZE:
+        raise BadRecordError(f"the record takes more than {MAX_RECORD_SIZE:,} characters")
+
+
+def require_text(record: Record) -> Record:
+    if not (record.title or record.abstract or record.mesh or record.keywords):
+        raise BadRecordError("the record has no title, abstract, headings or keywords")
+    return record
+
+
+def parse_pmid(text: str) -> str:
+    if not text:
+        raise BadRecordError("the record has no PMID")
+    found = _PMID.fullmatch(text)
+    if not found:
+        raise BadRecordError(f"{text[:40]!r} is not a PMID, which is a whole number in full")
+    return found[1]
+
+
+def identified(record: Record, own_id: str, scope: str) -> Record:
+    """Give a record that has no PMID the file's own id, else a hash of its DOI or its title."""
+    if record.id:
+        return record
+    if own_id:
+        return replace(record, id=own_id, id_scope=scope)
+    key = record.doi.casefold() or " ".join(re.findall(r"\w+", record.title.casefold()))
+    if not key:
+        raise BadRecordError("the record has no id, DOI or title to tell it from the others")
+    return replace(record, id=hashlib.sha256(key.encode()).hexdigest()[:20])
+
+
+def _within_limits(record: Record) -> Record:
+    if len(record.id.encode()) > MAX_ID_BYTES:
+        raise BadRecordError(f"the id is longer than {MAX_ID_BYTES} bytes")
+    names = [record.journal, record.doi, *record.authors, *record.keywords]
+    names += record.publication_types
+    for heading in record.mesh:
+        names += heading.name, *heading.qualifiers
+    name_lengths = list(map(len, names))
+    if len(record.title) + len(record.abstract) + sum(name_lengths) > MAX_TEXT_LENGTH:
+        raise BadRecordError(f"the record has more than {MAX_TEXT_LENGTH:,} characters of text")
+    if max(name_lengths) > MAX_NAME_LENGTH:
+        raise BadRecordError(f"a name or keyword is longer than {MAX_NAME_LENGTH:,} characters")
+    return record

@@ -1,0 +1,104 @@
+"""Reads files, folders and standard input, and tells each file's format from its content."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from indexer.errors import UserError
+from indexer.readers import json_lines, medline, pubmed_xml, ris, smart, table
+from indexer.readers.source import STANDARD_INPUT, Source, open_source
+from indexer.readers.xml import is_xml
+from indexer.records import Entry
+
+Reader = Callable[[Source], Iterator[Entry]]
+
+_LINE_FORMATS: tuple[tuple[re.Pattern[str], Reader], ...] = (
+    (smart.SIGNATURE, smart.read_smart),
+    (medline.SIGNATURE, medline.read_medline),
+    (ris.SIGNATURE, ris.read_ris),
+    (json_lines.SIGNATURE, json_lines.read_json_lines),
+)
+_LINES_TO_TELL_FORMAT = 100
+# What lies beside the records in a download of PubMed, and what desktops leave in folders.
+_BYSTANDERS = re.compile(r"readme.*|.*\.(md5|html)|thumbs\.db|desktop\.ini", re.IGNORECASE)
+
+
+def read_entries(paths: Sequence[Path]) -> Iterator[Entry]:
+    """Stream what the files hold, in order. ``Path("-")`` is standard input.
+
+    A record that cannot be read becomes a ``Rejection``. A file that is missing, truncated or of an
+    unknown format raises ``UserError``, perhaps after some of its records have been yielded.
+    """
+    files = [file for path in paths for file in _files_at(path)]
+    for file in files:
+        with open_source(file) as source:
+            reader = _reader_for(source)
+            if reader is None:
+                raise UserError(f"{source.name} {_why_unknown(source)}")
+            yield from reader(source)
+
+
+def is_record_file(path: Path) -> bool:
+    """Whether a file is in one of the formats, as a list of ids is not. This drains a pipe."""
+    if path.is_dir():
+        return True
+    with open_source(path) as source:
+        return _reader_for(source) is not None
+
+
+def _files_at(path: Path) -> list[Path]:
+    if path != STANDARD_INPUT and not path.exists():
+        raise UserError(f"There is no file or folder {path}. Check its name.")
+    if path == STANDARD_INPUT or not path.is_dir():
+        return [path]
+    # By name, which is the order in which PubMed's update files must be applied.
+    files = sorted(file for file in path.rglob("*") if _may_hold_records(file, path))
+    if not files:
+        raise UserError(f"The folder {path} has no files to read. Check its name.")
+    return files
+
+
+def _may_hold_records(file: Path, folder: Path) -> bool:
+    is_hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
+    return file.is_file() and not is_hidden and not _BYSTANDERS.fullmatch(file.name)
+
+
+def _reader_for(source: Source) -> Reader | None:
+    head = source.head()
+    if is_xml(head):
+        return pubmed_xml.read_pubmed_xml if pubmed_xml.SIGNATURE.search(head) else None
+    if _is_json_document(head):
+        return None
+    titles_only = None
+    for number, line in enumerate(islice(source.lines(), _LINES_TO_TELL_FORMAT), start=1):
+        for signature, reader in _LINE_FORMATS:
+            if signature.match(line):
+                return reader
+        if header := table.header_in(line, number):
+            if len(header.fields) > 1:
+                return partial(table.read_table, header=header)
+            if number == 1:  # further down, one telling word is more likely prose than a header
+                titles_only = partial(table.read_table, header=header)
+    return titles_only
+
+
+def _is_json_document(head: bytes) -> bool:
+    return bool(re.match(rb"(\xef\xbb\xbf)?\s*(\[\s*\{|\{[ \r]*\n)", head))
+
+
+def _why_unknown(source: Source) -> str:
+    head = source.head()
+    if not head.strip():
+        return "is empty. Download or export it again."
+    if re.search(rb"<DescriptorRecord|\*NEWRECORD", head):
+        return "is a MeSH vocabulary, not a file of records. Give it with --mesh."
+    if is_xml(head):
+        return "is XML or HTML, but not PubMed's XML. Export the records as RIS or CSV."
+    if _is_json_document(head):
+        return "is one JSON document. Write it as JSON Lines, one object a line: jq -c '.[]'"
+    return (
+        "is in an unknown format. expander reads PubMed XML, MEDLINE (.nbib), RIS, OHSUMED/SMART, "
+        "JSON Lines, and CSV or TSV with a header that has a title or an abstract column."
+    )

@@ -1,0 +1,54 @@
+"""MEDLINE's tagged layout, which PubMed saves as .nbib or .txt."""
+
+import re
+from collections.abc import Iterator
+
+from indexer.readers.checks import checked, parse_pmid, require_size, require_text
+from indexer.readers.fields import distinct, doi_in, short_name, year_in
+from indexer.readers.headings import parse_headings, plain_keywords
+from indexer.readers.source import Source
+from indexer.readers.tagged import Block, read_blocks
+from indexer.records import Entry, Record
+
+SIGNATURE = re.compile(r"PMID-(?:\s|$)")
+
+_TAG = re.compile(r"([A-Z][A-Z0-9][A-Z0-9 ]{2})-(?:\s|$)")
+
+
+def read_medline(source: Source) -> Iterator[Entry]:
+    records_end_with_so = False
+    for block in read_blocks(source, _TAG, _begins_next):
+        # NLM ends an article with its SO field. A book (BTI) has none.
+        if records_end_with_so and block.ends_within_a_line and not block.tags & {"SO", "BTI"}:
+            raise source.truncated(f"it ends within the record at line {block.line}")
+        records_end_with_so |= "SO" in block.tags
+        yield checked(_record, block, source, block.line)
+
+
+def _begins_next(tag: str, block: Block) -> bool:
+    # PMID alone cannot mark the start: PubMed Central puts the PMC field before it.
+    return block.last_line.isspace() or (tag == "PMID" and tag in block.tags)
+
+
+def _record(block: Block) -> Record:
+    require_size(block.size)
+    dois = (value for value in block.values("AID", "LID") if value.endswith("[doi]"))
+    record = Record(
+        id=parse_pmid(block.first("PMID")),
+        title=block.first("TI", "BTI", "TT"),
+        abstract=" ".join(block.values("AB")),
+        mesh=parse_headings(block.values("MH")),
+        keywords=plain_keywords(block.values("OT")),
+        authors=_authors(block),
+        journal=block.first("TA", "JT", "BTI"),
+        year=year_in(block.first("DP")),
+        publication_types=distinct(block.values("PT")),
+        doi=doi_in(next(dois, "")),
+    )
+    return require_text(record)
+
+
+def _authors(block: Block) -> tuple[str, ...]:
+    if "AU" in block.tags:
+        return tuple(block.values("AU", "CN"))
+    return (*map(short_name, block.values("FAU")), *block.values("CN"))

@@ -1,0 +1,81 @@
+"""RIS, as EndNote, Zotero, Ovid, Embase and Scopus write it.
+
+rispy is not used for reading: it holds the whole file, knows no line numbers, and drops a record
+that lacks its ``ER`` line without a word.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from indexer.readers.checks import BadRecordError, checked, identified, require_size, require_text
+from indexer.readers.fields import distinct, doi_in, short_name, year_in
+from indexer.readers.headings import split_keywords
+from indexer.readers.source import Source
+from indexer.readers.tagged import Block, read_blocks
+from indexer.records import Entry, Record
+
+SIGNATURE = re.compile(r"TY  -")
+
+_TAG = re.compile(r"([A-Z][A-Z0-9])  -")
+_NUMBER = re.compile(r"[1-9][0-9]{0,8}")
+_NAMED_PMID = re.compile(
+    r"(?:^PMID:? ?|pubmed\.ncbi\.nlm\.nih\.gov/|ncbi\.nlm\.nih\.gov/pubmed/)([1-9][0-9]{0,8})\b"
+)
+
+
+def read_ris(source: Source) -> Iterator[Entry]:
+    build = partial(_record, scope=source.scope)
+    block = None
+    for block in read_blocks(source, _TAG, _begins_next):
+        yield checked(build, block, source, block.line)
+    if block and "ER" not in block.tags:
+        raise source.truncated(f"the last record, at line {block.line}, has no ER line")
+
+
+def _begins_next(tag: str, block: Block) -> bool:
+    return "ER" in block.tags or (tag == "TY" and tag in block.tags)
+
+
+def _record(block: Block, scope: str) -> Record:
+    require_size(block.size)
+    if "ER" not in block.tags:
+        raise BadRecordError("the record has no ER line, so it may be incomplete")
+    pmid = _pmid(block)
+    terms = [term.strip() for line in block.lines("KW") for term in line.split(";")]
+    mesh, keywords = split_keywords(distinct(terms), has_pmid=bool(pmid))
+    record = Record(
+        id=pmid,
+        title=block.first("TI", "T1", "CT", "BT"),
+        abstract=" ".join(distinct(block.values("AB") or block.values("N2"))),
+        mesh=mesh,
+        keywords=keywords,
+        authors=tuple(map(short_name, block.values("AU") or block.values("A1"))),
+        journal=block.first("J2", "JA", "JO", "T2", "JF"),
+        year=year_in(block.first("PY", "Y1", "DA")),
+        publication_types=distinct(block.values("M3")),
+        doi=doi_in(block.first("DO")),
+    )
+    return identified(require_text(record), block.first("AN", "ID"), scope)
+
+
+def _pmid(block: Block) -> str:
+    for number in block.values(*_pmid_tags(block)):
+        if _NUMBER.fullmatch(number):
+            return number
+    named = map(_NAMED_PMID.search, block.lines("AN", "ID", "UR", "N1", "M2"))
+    return next((found[1] for found in named if found), "")
+
+
+def _pmid_tags(block: Block) -> tuple[str, ...]:
+    """RIS has no tag for the PMID, and each database puts it elsewhere."""
+    origin = " ".join(block.values("DB", "DP")).lower()
+    if "embase" in origin or "embase.com" in block.first("UR"):
+        return "PM", "C5"
+    if "scopus" in origin:
+        return "PM", "C2"
+    if "ovid medline" in origin and "AN" not in block.tags:
+        return "PM", "ID"
+    if not origin or re.search("nlm|pubmed|medline", origin):
+        return "PM", "AN"
+    return ("PM",)

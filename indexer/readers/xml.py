@@ -1,0 +1,84 @@
+"""Streams the records of an XML file in bounded memory. No DTD or entity is ever loaded."""
+
+import codecs
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import TypeAlias
+
+from lxml import etree
+
+from indexer.errors import UserError
+from indexer.readers.checks import BadRecordError
+from indexer.readers.fields import plain
+from indexer.readers.source import MAX_RECORD_SIZE, Source
+
+Element: TypeAlias = etree._Element
+
+_MATHML = "{http://www.w3.org/1998/Math/MathML}"
+
+
+def is_xml(head: bytes) -> bool:
+    return _without_preamble(head).startswith(b"<")
+
+
+def read_elements(source: Source, tags: Sequence[str]) -> Iterator[Element]:
+    """Yield each element that has one of these tags. It is emptied when the next is asked for."""
+    parser = etree.XMLPullParser(
+        tag=tags,
+        resolve_entities=False,
+        load_dtd=False,
+        no_network=True,
+        remove_comments=True,
+        remove_pis=True,
+    )
+    chunks = source.chunks()
+    unclaimed = 0
+    for chunk in chain([_without_preamble(next(chunks))], chunks):
+        try:
+            parser.feed(chunk)
+        except etree.XMLSyntaxError as error:
+            raise UserError(
+                f"{source.name} is not well-formed XML: {error.msg}. Download or export it again."
+            ) from error
+        unclaimed += len(chunk)
+        for _, element in parser.read_events():
+            yield element
+            _release(element)
+            unclaimed = 0
+        if unclaimed > MAX_RECORD_SIZE:
+            raise UserError(
+                f"{source.name} has a record of more than {MAX_RECORD_SIZE:,} bytes. Remove it."
+            )
+    try:
+        parser.close()
+    except etree.XMLSyntaxError as error:
+        raise source.truncated(f"its XML ends early ({error.msg})") from error
+
+
+def text_of(element: Element | None) -> str:
+    """All the text in an element, that of inline markup included."""
+    if element is None:
+        return ""
+    return plain(_inner_text(element) if len(element) else element.text or "")
+
+
+def _inner_text(element: Element) -> str:
+    if not isinstance(element.tag, str):
+        raise BadRecordError(f"the text has the entity {element.text}, and entities are not loaded")
+    parts = [element.text or ""]
+    for child in element:
+        parts += _inner_text(child), child.tail or ""
+    if element.tag.startswith(_MATHML):  # white space between its elements is only layout
+        return "".join(map(str.strip, parts)) if len(element) else parts[0]
+    return "".join(parts)
+
+
+def _without_preamble(head: bytes) -> bytes:
+    return head.removeprefix(codecs.BOM_UTF8).lstrip()
+
+
+def _release(element: Element) -> None:
+    element.clear()
+    if (parent := element.getparent()) is not None:
+        while element.getprevious() is not None:
+            del parent[0]
