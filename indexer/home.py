@@ -1,5 +1,6 @@
 """The home: the one folder that holds a collection's settings, mirror, index and models."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,7 +23,7 @@ class Fields(msgspec.Struct, frozen=True):
 
 
 class Collection(msgspec.Struct, frozen=True):
-    """Where a home's records are searched. It never holds a password."""
+    """Where a home's records are searched. A login in the URL is never stored."""
 
     stop_words: tuple[str, ...]
     index: str = DEFAULT_INDEX
@@ -30,9 +31,13 @@ class Collection(msgspec.Struct, frozen=True):
     ca_certs: str | None = None
     fields: Fields = Fields()
     borrowed: bool = False  # a portal's own index, which we only read
+    partial: bool = False  # the mirror holds a sample of that index, or what a query matches
 
     def analyzer(self) -> Analyzer:
         return Analyzer(self.stop_words)
+
+    def storable(self) -> "Collection":
+        return msgspec.structs.replace(self, url=self.url and without_login(self.url))
 
 
 @dataclass(frozen=True)
@@ -51,18 +56,23 @@ class Home:
         return home
 
     def exists(self) -> bool:
-        return self._collection_file.is_file()
+        return self.collection_file.is_file()
 
     def collection(self) -> Collection:
-        return read_document(self._collection_file, Collection)
+        return read_document(self.collection_file, Collection)
 
     def remember(self, collection: Collection) -> None:
-        write_document(self._collection_file, collection)
+        write_document(self.collection_file, collection.storable())
 
     @property
     def settings_file(self) -> Path:
         return self.path / "expander.toml"
 
     @property
-    def _collection_file(self) -> Path:
+    def collection_file(self) -> Path:
         return self.path / "collection.json"
+
+
+def without_login(url: str) -> str:
+    """The URL with no user name and password, even if those hold characters that they may not."""
+    return re.sub(r"^([a-zA-Z]+://)?.*@", r"\1", url, flags=re.DOTALL)

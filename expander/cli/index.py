@@ -1,0 +1,85 @@
+"""``expander index``."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from expander.cli.engine_options import ca_certs_option, stop_words_option, warn_of_login
+from expander.cli.options import existing_file, home_option, json_option
+from expander.cli.output import print_json, progress_display, say, warn
+
+if TYPE_CHECKING:
+    from indexer.indexing import IndexReport
+
+
+@click.command()
+@click.argument("files", nargs=-1, type=click.Path(allow_dash=True, path_type=Path))
+@click.option("--es", "url", metavar="URL", help="Use this Elasticsearch or OpenSearch.")
+@click.option("--index", "name", metavar="NAME", help="The index's name.  [default: articles]")
+@click.option(
+    "--replace",
+    is_flag=True,
+    help="Rebuild from FILES alone or, without any, from the records that the home holds.",
+)
+@click.option("--strict", is_flag=True, help="Stop at the first bad record, and change nothing.")
+@click.option("--mesh", type=existing_file, help="Load the MeSH vocabulary from this file.")
+@stop_words_option
+@ca_certs_option
+@home_option
+@json_option
+def index(
+    files: tuple[Path, ...],
+    url: str | None,
+    name: str | None,
+    replace: bool,
+    strict: bool,
+    mesh: Path | None,
+    stop_words: Path | None,
+    ca_certs: Path | None,
+    home_path: Path,
+    as_json: bool,
+) -> None:
+    """Add, replace and delete records.
+
+    FILES are files or folders, or - for standard input: PubMed XML, MEDLINE, RIS, CSV, JSON Lines
+    or OHSUMED/SMART, plain or gzip. Without --es, the records go into an index inside the home.
+    The home remembers --es, --index, --stop-words and --ca-certs. Credentials come from
+    EXPANDER_ES_API_KEY, or from EXPANDER_ES_USERNAME and EXPANDER_ES_PASSWORD.
+    """
+    from indexer.indexing import IndexOptions, index_files
+
+    if not (files or mesh or replace):
+        raise click.UsageError("Name the files to index, or - for standard input.")
+    options = IndexOptions(url, name, replace, strict, mesh, stop_words, ca_certs)
+    with progress_display() as progress:
+        report = index_files(home_path, files, options, progress)
+    warn_of_login(url)
+    _warn_of_faults(report)
+    if as_json:
+        print_json(report)
+        return
+    if report.descriptors is not None:
+        say(f"Loaded {report.descriptors:,} MeSH descriptors, which the next `train` will use.")
+    if files or replace:
+        say(
+            f"Indexed {report.indexed:,} records, deleted {report.deleted:,} and rejected "
+            f"{report.rejected:,}. {home_path} now holds {report.total:,}."
+        )
+
+
+def _warn_of_faults(report: "IndexReport") -> None:
+    for rejection in report.rejections:
+        warn(f"Rejected {rejection}")
+    if unlisted := report.rejected - len(report.rejections):
+        warn(f"Rejected {unlisted:,} more records.")
+    if report.renamed:
+        warn(
+            f"Different records from another source already have the ids of {report.renamed:,} "
+            "records. Those were kept, and the new ones are indexed as FILE:ID."
+        )
+    if report.foreign:
+        warn(
+            f"The index also holds {report.foreign:,} documents that this home did not write. "
+            "`expander index --replace` rebuilds it without them."
+        )

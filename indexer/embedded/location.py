@@ -1,0 +1,22 @@
+"""Where a home's embedded index lies."""
+
+from pathlib import Path
+
+from indexer.errors import UserError
+from indexer.generations import live_generation
+from indexer.home import Home
+
+
+def embedded_root(home: Home) -> Path:
+    return home.path / "embedded"
+
+
+def embedded_folder(home: Home) -> Path:
+    """The live index. ``--replace`` moves it, so a searcher asks again for every request."""
+    generation = live_generation(home)
+    if generation is None:
+        raise UserError(
+            f"The first `expander index` into {home.path} has not ended. "
+            "If it was interrupted, run it again."
+        )
+    return embedded_root(home) / generation.index

@@ -1,0 +1,124 @@
+"""Connects the official client to Elasticsearch 8 or 9, or to OpenSearch 2 or 3.
+
+Credentials come from ``EXPANDER_ES_API_KEY``, from ``EXPANDER_ES_USERNAME`` and
+``EXPANDER_ES_PASSWORD`` or, for one run, from the URL. They are never stored or printed.
+"""
+
+import os
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import unquote
+
+import elastic_transport
+from elastic_transport import HttpHeaders, Urllib3HttpNode
+from elastic_transport._node import NodeApiResponse
+from elastic_transport.client_utils import DEFAULT, DefaultType
+from elasticsearch import ApiError, Elasticsearch
+from urllib3.util import parse_url
+
+from indexer.errors import UserError
+from indexer.home import Collection, without_login
+
+_TIMEOUT_SECONDS = 120
+_CREDENTIALS = "Set EXPANDER_ES_API_KEY, or EXPANDER_ES_USERNAME and EXPANDER_ES_PASSWORD"
+_MENDS = {
+    401: f"{_CREDENTIALS}, to credentials that it accepts.",
+    403: f"{_CREDENTIALS}, to credentials that have this right.",
+    429: "It is overloaded or its disk is full. Run the command again when it has recovered.",
+}
+
+
+class _AnyEngineNode(Urllib3HttpNode):
+    """Sends plain media types, which every version takes, and names the product for OpenSearch."""
+
+    def perform_request(
+        self,
+        method: str,
+        target: str,
+        body: bytes | None = None,
+        headers: HttpHeaders | None = None,
+        request_timeout: DefaultType | float | None = DEFAULT,
+    ) -> NodeApiResponse:
+        plain = HttpHeaders(headers or {})
+        for name in ("accept", "content-type"):
+            if name in plain:
+                plain[name] = plain[name].partition(";")[0].replace("vnd.elasticsearch+", "")
+        response = super().perform_request(method, target, body, plain, request_timeout)
+        response.meta.headers["x-elastic-product"] = "Elasticsearch"
+        return response
+
+
+def connect(collection: Collection) -> Elasticsearch:
+    """A client for the collection's engine. Close it after use."""
+    url = parse_url(collection.url or "")
+    # The client insists on a port.
+    address = url._replace(auth=None, port=url.port or (443 if url.scheme == "https" else 80))
+    security = _credentials(url.auth)
+    if url.scheme == "https":
+        security["ssl_context"] = _tls(collection.ca_certs)
+    return Elasticsearch(
+        address.url, node_class=_AnyEngineNode, request_timeout=_TIMEOUT_SECONDS, **security
+    )
+
+
+@contextmanager
+def engine_errors(collection: Collection) -> Iterator[None]:
+    """Turn the client's errors into ones that name the cause and the mend."""
+    engine = f"search engine at {without_login(collection.url or '')}"
+    try:
+        yield
+    except ApiError as error:
+        mend = _MENDS.get(
+            error.status_code, "Check the URL, the index's name and the engine's log."
+        )
+        answer = f"{error.status_code} ({failure_reason(error.body)})"
+        raise UserError(f"The {engine} answered {answer}. {mend}") from error
+    except elastic_transport.TlsError as error:
+        raise UserError(
+            f"Could not make a TLS connection to the {engine}: {_root_cause(error)}. "
+            "If it has its own certificate authority, name that with --ca-certs FILE."
+        ) from error
+    except elastic_transport.SerializationError as error:
+        raise UserError(f"What answers is not a {engine}. Check the URL.") from error
+    except elastic_transport.TransportError as error:
+        raise UserError(
+            f"Could not reach the {engine}: {_root_cause(error)}. "
+            "Check that it is running and that the URL is right."
+        ) from error
+
+
+def failure_reason(body: Any) -> str:
+    """The cause that an error response, or one failed item of a bulk response, gives."""
+    error = body.get("error", body) if isinstance(body, dict) else body
+    if isinstance(error, dict):
+        error = (error.get("root_cause") or [error])[0].get("reason", error)
+    return str(error or "no reason given")[:300]
+
+
+def _credentials(login: str | None) -> dict[str, Any]:
+    user, _, password = (login or "").partition(":")
+    if user:
+        return {"basic_auth": (unquote(user), unquote(password))}
+    if key := os.environ.get("EXPANDER_ES_API_KEY", "").strip():
+        return {"api_key": key}
+    if user := os.environ.get("EXPANDER_ES_USERNAME", ""):
+        return {"basic_auth": (user, os.environ.get("EXPANDER_ES_PASSWORD", ""))}
+    return {}
+
+
+def _tls(ca_certs: str | None) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=ca_certs)
+    except OSError as error:
+        raise UserError(
+            f"Could not read certificates from {ca_certs}: {error}. "
+            "Name a PEM file with --ca-certs."
+        ) from error
+
+
+def _root_cause(error: BaseException) -> BaseException:
+    """The client's own message says no more than "Connection error"."""
+    inner = next(iter(getattr(error, "errors", ())), error.__cause__)
+    return _root_cause(inner) if inner else error

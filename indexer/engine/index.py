@@ -1,0 +1,128 @@
+"""Our index in Elasticsearch: an alias in front of one build.
+
+A build is the index ``ALIAS-BUILD``, marked as ours in its mapping's ``_meta``. An index without
+that mark is never written to, deleted or taken out of an alias.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from elasticsearch import Elasticsearch, NotFoundError
+from elasticsearch.helpers import scan, streaming_bulk
+
+from indexer.analysis import ENGINE_ANALYZER
+from indexer.engine.client import failure_reason
+from indexer.errors import UserError
+from indexer.home import Collection
+from indexer.records import Deletion, Record
+from indexer.storage import FORMAT
+
+# On 429 the waits double from a quarter of a second to half a minute: five minutes in all.
+_BACK_OFF: dict[str, Any] = {"max_retries": 16, "initial_backoff": 0.25, "max_backoff": 30}
+_BULK_BYTES = 5_000_000
+_LONGEST_KEYWORD = 8191  # characters: Lucene refuses a term of more than 32,766 bytes
+
+
+class EngineIndex:
+    def __init__(self, client: Elasticsearch, collection: Collection) -> None:
+        self._client = client
+        self._collection = collection
+        self._alias = collection.index
+
+    def current(self) -> str | None:
+        builds = self._builds_among(self._alias)
+        if None in builds:
+            raise UserError(
+                f"The engine has an index or alias `{self._alias}` that expander did not make, and "
+                "will not change. Choose another name with --index, or use that index as it is "
+                "with `expander mirror`."
+            )
+        return next(iter(builds), None)
+
+    def write(self, build: str, entries: Iterable[Record | Deletion]) -> None:
+        name = self._name(build)
+        if build not in self.builds():
+            settings = {"analysis": self._collection.analyzer().engine_analysis()}
+            self._client.indices.create(index=name, settings=settings, mappings=_mappings(build))
+        failures = streaming_bulk(
+            self._client,
+            map(_action, entries),
+            index=name,
+            max_chunk_bytes=_BULK_BYTES,
+            raise_on_error=False,  # or a 429 on one item would not be retried
+            yield_ok=False,
+            **_BACK_OFF,
+        )
+        for _, failure in failures:
+            (item,) = failure.values()
+            if item.get("result") != "not_found":
+                raise UserError(
+                    f"The engine refused record {item['_id']} with {item['status']} "
+                    f"({failure_reason(item)}). Put that right and run the command again."
+                )
+        self._client.indices.refresh(index=name)
+
+    def count(self, build: str) -> int:
+        return int(self._client.count(index=self._name(build))["count"])
+
+    def ids(self, build: str) -> set[str]:
+        hits = scan(self._client, {"_source": False}, index=self._name(build), size=10_000)
+        return {hit["_id"] for hit in hits}
+
+    def activate(self, build: str) -> None:
+        current = self.current()
+        if current != build:
+            actions = [{"add": {"index": self._name(build), "alias": self._alias}}]
+            if current:
+                actions.append({"remove": {"index": self._name(current), "alias": self._alias}})
+            self._client.indices.update_aliases(actions=actions)
+
+    def builds(self) -> list[str]:
+        return [build for build in self._builds_among(self._name("*")) if build]
+
+    def discard(self, build: str) -> None:
+        self._client.indices.delete(index=self._name(build))
+
+    def _name(self, build: str) -> str:
+        return f"{self._alias}-{build}"
+
+    def _builds_among(self, pattern: str) -> list[str | None]:
+        """For each index that the pattern or alias names, its build, or None if it isn't ours."""
+        try:
+            indices = self._client.indices.get_mapping(index=pattern).body
+        except NotFoundError:
+            return []
+        builds = []
+        for name, index in indices.items():
+            build = index["mappings"].get("_meta", {}).get("expander", {}).get("build")
+            # The mark holds the name, because restored and cloned indices carry a copy of it.
+            builds.append(build if build and name == self._name(build) else None)
+        return builds
+
+
+def _mappings(build: str) -> dict[str, Any]:
+    text = {"type": "text", "analyzer": ENGINE_ANALYZER}
+    keyword = {"type": "keyword", "ignore_above": _LONGEST_KEYWORD}
+    return {
+        "_meta": {"expander": {"format": FORMAT, "build": build}},
+        "properties": {
+            "title": text | {"copy_to": "text"},
+            "abstract": text | {"copy_to": "text"},
+            "mesh": keyword | {"copy_to": "text"},
+            "keywords": text | {"copy_to": "text"},
+            "text": text,
+            "authors": text,
+            "mesh_major": keyword,
+            "mesh_qualified": keyword,
+            "journal": keyword,
+            "publication_types": keyword,
+            "doi": keyword,
+            "year": {"type": "integer"},
+        },
+    }
+
+
+def _action(entry: Record | Deletion) -> dict[str, Any]:
+    if isinstance(entry, Deletion):
+        return {"_op_type": "delete", "_id": entry.id}
+    return {"_id": entry.id, "_source": entry.document()}

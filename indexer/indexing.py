@@ -1,0 +1,187 @@
+"""Adds, replaces and deletes records in a home's mirror and in its search index.
+
+All input is read, and the next mirror written aside, before anything that is live changes.
+"""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from indexer.changes import Changes
+from indexer.destination import chosen_collection, describe, latest_collection
+from indexer.errors import UserError
+from indexer.generations import (
+    Generation,
+    Pending,
+    mirror_folder,
+    needed_generations,
+    new_name,
+    read_pending,
+)
+from indexer.home import Collection, Home
+from indexer.mirror.building import build_mirror
+from indexer.mirror.layout import id_order
+from indexer.mirror.reading import Mirror
+from indexer.mirror.segments import new_segment
+from indexer.progress import Progress, counted, silent
+from indexer.publishing import commit, finish
+from indexer.readers.files import read_entries
+from indexer.records import Entry, Rejection
+from indexer.search_index import SearchIndex, open_search_index
+from indexer.storage import DamagedError
+from indexer.vocabulary import read_vocabulary, store_vocabulary
+from indexer.writing import writing
+
+
+class IndexOptions(msgspec.Struct, frozen=True):
+    """The home remembers ``url``, ``index``, ``stop_words`` and ``ca_certs`` for later runs."""
+
+    url: str | None = None
+    index: str | None = None
+    replace: bool = False
+    strict: bool = False
+    mesh: Path | None = None
+    stop_words: Path | None = None
+    ca_certs: Path | None = None
+
+
+class IndexReport(msgspec.Struct, frozen=True):
+    indexed: int  # a record that the input holds twice counts once
+    deleted: int
+    rejected: int
+    total: int
+    renamed: int = 0  # records whose id another source had taken
+    foreign: int = 0  # documents that something else has put into the index
+    descriptors: int | None = None  # in the vocabulary, if this run loaded one
+    rejections: Sequence[Rejection] = ()  # the first thousand
+
+
+_DEFAULTS = IndexOptions()
+
+
+def index_files(
+    home_path: Path,
+    paths: Sequence[Path],
+    options: IndexOptions = _DEFAULTS,
+    progress: Progress = silent,
+) -> IndexReport:
+    """Index files, folders and standard input (``-``). See ``index_entries`` for no paths."""
+    return index_entries(home_path, read_entries(paths) if paths else None, options, progress)
+
+
+def index_entries(
+    home_path: Path,
+    entries: Iterable[Entry] | None,
+    options: IndexOptions = _DEFAULTS,
+    progress: Progress = silent,
+) -> IndexReport:
+    """With None for entries, ``replace`` builds the index anew from the home's own records."""
+    home = Home.open(home_path) if entries is None and not options.mesh else Home(Path(home_path))
+    with writing(home):
+        collection = chosen_collection(
+            home, options.url, options.index, options.ca_certs, options.stop_words
+        )
+        vocabulary = read_vocabulary(options.mesh) if options.mesh else None
+        if not collection.borrowed:
+            with open_search_index(home, collection) as index:
+                report = _Run(home, collection, index, options, progress).index(entries)
+        elif entries is None and options == IndexOptions(mesh=options.mesh):
+            report = IndexReport(0, 0, 0, len(Mirror.open(home)))
+        else:
+            raise UserError(
+                f"{home.path} mirrors {describe(home.collection())}, which expander only reads. "
+                "Refresh it with `expander mirror`, or index into another --home."
+            )
+        if vocabulary is not None:
+            store_vocabulary(home, vocabulary)
+            report = msgspec.structs.replace(report, descriptors=len(vocabulary.descriptors))
+    return report
+
+
+class _Run:
+    def __init__(
+        self,
+        home: Home,
+        collection: Collection,
+        index: SearchIndex,
+        options: IndexOptions,
+        progress: Progress,
+    ) -> None:
+        self._home = home
+        self._collection = collection
+        self._index = index
+        self._options = options
+        self._progress = progress
+
+    def index(self, entries: Iterable[Entry] | None) -> IndexReport:
+        current = self._index.current()  # first, to fail early if the engine is out of reach
+        if self._options.replace:
+            return self._rebuild(self._latest().records() if entries is None else entries)
+        builds = [generation.index for generation in needed_generations(self._home)]
+        if current and current not in builds:
+            raise UserError(
+                f"Another home has built {describe(self._collection)}. Choose another name with "
+                "--index, or take the index over with --replace."
+            )
+        base = self._latest()
+        if not base:
+            return self._apply(entries or (), self._nothing(), new_name())
+        self._check_same_collection(base, is_same_index=current is not None)
+        if pending := read_pending(self._home):
+            interrupted = msgspec.structs.replace(pending, collection=self._collection)
+            finish(self._home, interrupted, self._index, self._progress)
+        return self._apply(entries or (), base, builds[-1])
+
+    def _rebuild(self, entries: Iterable[Entry]) -> IndexReport:
+        old_ids: Sequence[str] = ()
+        with suppress(DamagedError):  # rebuilding is the mend for that
+            old_ids = self._latest().ids
+        report = self._apply(entries, self._nothing(), new_name())
+        dropped = set(old_ids).difference(Mirror.open(self._home).ids)
+        return msgspec.structs.replace(report, deleted=len(dropped))
+
+    def _apply(self, entries: Iterable[Entry], base: Mirror, build: str) -> IndexReport:
+        generation = Generation(new_name(), build)
+        folder = mirror_folder(self._home)
+        with new_segment(folder) as segment:
+            changes = Changes(base, segment, strict=self._options.strict)
+            changes.read(counted(entries, "Reading records", None, self._progress))
+            if not (changes.indexed or base or self._options.mesh):
+                first = f" The first fault: {changes.rejections[0]}." if changes.rejected else ""
+                raise UserError(f"The input holds no usable record, so nothing was changed.{first}")
+            build_mirror(folder / generation.mirror, base, changes.spans, segment, self._progress)
+        pending = Pending(generation, self._collection, sorted(changes.spans, key=id_order))
+        foreign = commit(self._home, pending, self._index, self._progress)
+        return IndexReport(
+            indexed=len(changes.indexed),
+            deleted=len(changes.deleted),
+            rejected=changes.rejected,
+            total=len(Mirror.open(self._home)),
+            renamed=len(changes.renamed),
+            foreign=foreign,
+            rejections=changes.rejections,
+        )
+
+    def _nothing(self) -> Mirror:
+        return Mirror.empty(self._home, self._collection.stop_words)
+
+    def _latest(self) -> Mirror:
+        """The mirror that is live, or will be once an interrupted run is finished."""
+        generations = needed_generations(self._home)
+        return Mirror.named(self._home, generations[-1].mirror) if generations else self._nothing()
+
+    def _check_same_collection(self, base: Mirror, *, is_same_index: bool) -> None:
+        """An engine that has only changed its address still has the same index."""
+        known, chosen = latest_collection(self._home), self._collection
+        if describe(known) != describe(chosen) and not is_same_index:
+            change = f"keeps its records in {describe(known)}, not in {describe(chosen)}"
+        elif base.analyzer.stop_words != set(chosen.stop_words):
+            change = "was indexed with other stop words"
+        else:
+            return
+        raise UserError(
+            f"{self._home.path} {change}. Use another --home, or add --replace to rebuild it: from "
+            "the files that you name or, if you name none, from the records that it holds."
+        )

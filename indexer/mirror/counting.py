@@ -1,0 +1,90 @@
+"""Counts the words and headings of records, a batch at a time."""
+
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import count
+from typing import Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, vstack
+
+from indexer.analysis import Analyzer, Token
+from indexer.records import Record
+
+_BATCH = 1_000_000  # occurrences that are held one by one before they are summed
+
+Key = TypeVar("Key")
+
+
+class Tally(Generic[Key]):
+    """A growing matrix of counts, whose columns are numbered as their keys are first seen."""
+
+    def __init__(self) -> None:
+        self._columns: dict[Key, int] = defaultdict(count().__next__)
+        self._batches: list[csr_array] = []
+        self._occurrences = array("i")
+        self._row_ends = array("i", [0])
+
+    def add_row(self, keys: Iterable[Key]) -> None:
+        self._occurrences.extend(map(self._columns.__getitem__, keys))
+        self._row_ends.append(len(self._occurrences))
+        if len(self._occurrences) >= _BATCH:
+            self._close_batch()
+
+    def totals(self) -> Counter[Key]:
+        self._close_batch()
+        totals = np.zeros(len(self._columns), np.int64)
+        for batch in self._batches:
+            totals[: batch.shape[1]] += batch.sum(axis=0)
+        return Counter(dict(zip(self._columns, totals.tolist(), strict=True)))
+
+    def matrix(self, columns: Mapping[Key, int], width: int) -> csr_array:
+        """Keys that share a column are summed, and keys that have none are left out."""
+        self._close_batch()
+        targets = np.array([columns.get(key, -1) for key in self._columns], np.int32)
+        return vstack([_regroup(batch, targets, width) for batch in self._batches], "csr")
+
+    def _close_batch(self) -> None:
+        ones = np.ones(len(self._occurrences), np.int32)
+        batch = csr_array(
+            (ones, np.array(self._occurrences), np.array(self._row_ends)),
+            (len(self._row_ends) - 1, len(self._columns)),
+        )
+        batch.sum_duplicates()
+        self._batches.append(batch.copy())  # the copy lets go of the room that duplicates took
+        del self._occurrences[:], self._row_ends[1:]
+
+
+class Counts:
+    """The three matrices of some records, with a column for each spelling."""
+
+    def __init__(self, records: Iterable[Record], analyzer: Analyzer) -> None:
+        self.words: Tally[Token] = Tally()
+        self.subject_words: Tally[Token] = Tally()
+        self.headings: Tally[str] = Tally()
+        self.has_abstract: list[bool] = []
+        for record in records:
+            headings = record.headings
+            self.words.add_row(_tokens(analyzer, [record.title, record.abstract]))
+            self.subject_words.add_row(_tokens(analyzer, [*headings, *record.keywords]))
+            self.headings.add_row(headings)
+            self.has_abstract.append(bool(record.abstract))
+
+    def spellings(self) -> Counter[Token]:
+        return self.words.totals() + self.subject_words.totals()
+
+
+def _tokens(analyzer: Analyzer, texts: Sequence[str]) -> list[Token]:
+    return analyzer.tokens(" ".join(texts))
+
+
+def _regroup(batch: csr_array, targets: NDArray[np.int32], width: int) -> csr_array:
+    used = np.flatnonzero(targets[: batch.shape[1]] >= 0)
+    part = batch[:, used]
+    grouped = csr_array(
+        (part.data, targets[used][part.indices], part.indptr), (batch.shape[0], width)
+    )
+    grouped.sum_duplicates()
+    return grouped
