@@ -1,0 +1,1 @@
+"""Small SVG charts, drawn without a plotting library."""
