@@ -16,6 +16,7 @@ MAX_ID_BYTES = 512  # Elasticsearch's limit
 
 # A spreadsheet or a data frame saves a column of numbers that has gaps as 123.0.
 _PMID = re.compile(r"(?:pmid:?\s*)?0*([1-9][0-9]{0,8})(?:[.,]0{1,2})?", re.IGNORECASE)
+_MILLIONS = re.compile(r"[0-9]{1,3}([,.' ])[0-9]{3}\1[0-9]{3}")
 
 Raw = TypeVar("Raw")
 
@@ -48,9 +49,12 @@ def require_text(record: Record) -> Record:
 def parse_pmid(text: str) -> str:
     if not text:
         raise BadRecordError("the record has no PMID")
-    found = _PMID.fullmatch(text)
+    grouped = _MILLIONS.fullmatch(text)
+    found = _PMID.fullmatch(text.replace(grouped[1], "") if grouped else text)
     if not found:
-        raise BadRecordError(f"{text[:40]!r} is not a PMID, which is a whole number in full")
+        raise BadRecordError(
+            f"{text[:40]!r} is not a PMID, which is a whole number with all its digits"
+        )
     return found[1]
 
 

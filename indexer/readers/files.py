@@ -20,7 +20,7 @@ _LINE_FORMATS: tuple[tuple[re.Pattern[str], Reader], ...] = (
     (ris.SIGNATURE, ris.read_ris),
     (json_lines.SIGNATURE, json_lines.read_json_lines),
 )
-_LINES_TO_TELL_FORMAT = 100
+_LINES_TO_TELL_FORMAT = 200  # Ovid lists the whole search strategy above the records
 # What lies beside the records in a download of PubMed, and what desktops leave in folders.
 _BYSTANDERS = re.compile(r"readme.*|.*\.(md5|html)|thumbs\.db|desktop\.ini", re.IGNORECASE)
 

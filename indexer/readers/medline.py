@@ -7,12 +7,12 @@ from indexer.readers.checks import checked, parse_pmid, require_size, require_te
 from indexer.readers.fields import distinct, doi_in, short_name, year_in
 from indexer.readers.headings import parse_headings, plain_keywords
 from indexer.readers.source import Source
-from indexer.readers.tagged import Block, read_blocks
+from indexer.readers.tagged import HYPHEN, Block, read_blocks
 from indexer.records import Entry, Record
 
-SIGNATURE = re.compile(r"PMID-(?:\s|$)")
+SIGNATURE = re.compile(rf"PMID{HYPHEN}(?:\s|$)")
 
-_TAG = re.compile(r"([A-Z][A-Z0-9][A-Z0-9 ]{2})-(?:\s|$)")
+_TAG = re.compile(rf"([A-Z][A-Z0-9][A-Z0-9\s]{{2}}){HYPHEN}(?:\s|$)")
 
 
 def read_medline(source: Source) -> Iterator[Entry]:

@@ -11,7 +11,7 @@ from indexer.readers.checks import BadRecordError, checked, parse_pmid
 from indexer.readers.fields import distinct, doi_in, short_name, year_in
 from indexer.readers.headings import merged, plain_keywords
 from indexer.readers.source import Source
-from indexer.readers.xml import Element, read_elements, text_of
+from indexer.readers.xml import Element, line_of, read_elements, text_of
 from indexer.records import Deletion, Entry, Heading, Record, Rejection
 
 SIGNATURE = re.compile(rb"<Pubmed(?:Book)?Article")
@@ -29,7 +29,7 @@ def read_pubmed_xml(source: Source) -> Iterator[Entry]:
             yield from (_deletion(pmid, source) for pmid in element.iterchildren("PMID"))
             continue
         build = _article if element.tag == _ARTICLE else _book
-        entry = checked(build, element, source, element.sourceline or 0)
+        entry = checked(build, element, source, line_of(element))
         if isinstance(entry, Record):
             version = _version(element)
             if version < revised.get(entry.id, 0):
@@ -43,7 +43,7 @@ def _deletion(pmid: Element, source: Source) -> Deletion | Rejection:
     try:
         return Deletion(parse_pmid(text_of(pmid)))
     except BadRecordError as error:
-        return Rejection(source.name, f"line {pmid.sourceline}", str(error))
+        return Rejection(source.name, f"line {line_of(pmid)}", str(error))
 
 
 def _version(element: Element) -> int:

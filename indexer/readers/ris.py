@@ -12,12 +12,12 @@ from indexer.readers.checks import BadRecordError, checked, identified, require_
 from indexer.readers.fields import distinct, doi_in, short_name, year_in
 from indexer.readers.headings import split_keywords
 from indexer.readers.source import Source
-from indexer.readers.tagged import Block, read_blocks
+from indexer.readers.tagged import HYPHEN, Block, read_blocks
 from indexer.records import Entry, Record
 
-SIGNATURE = re.compile(r"TY  -")
+SIGNATURE = re.compile(rf"TY\s\s{HYPHEN}")
 
-_TAG = re.compile(r"([A-Z][A-Z0-9])  -")
+_TAG = re.compile(rf"([A-Z][A-Z0-9])\s\s{HYPHEN}")
 _NUMBER = re.compile(r"[1-9][0-9]{0,8}")
 _NAMED_PMID = re.compile(
     r"(?:^PMID:? ?|pubmed\.ncbi\.nlm\.nih\.gov/|ncbi\.nlm\.nih\.gov/pubmed/)([1-9][0-9]{0,8})\b"

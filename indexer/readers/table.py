@@ -14,11 +14,12 @@ from itertools import islice
 from indexer.errors import UserError
 from indexer.readers.checks import MAX_TEXT_LENGTH, BadRecordError, checked
 from indexer.readers.columns import FIELD_OF, column_name, record_of
-from indexer.readers.source import Source
+from indexer.readers.source import MAX_RECORD_SIZE, Source
 from indexer.records import Entry, Record, Rejection
 
 _SEPARATORS = ",\t;|"
 _MAX_HEADER_LENGTH = 100_000
+_LAST_HEADER_LINE = 25
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,9 @@ class Header:
 
 def header_in(line: str, number: int) -> Header | None:
     """This line as a header, if it names a title or an abstract."""
-    line = line[:_MAX_HEADER_LENGTH]
-    readings = (
-        Header(number, separator, tuple(map(column_name, next(_rows([line], separator), []))))
-        for separator in _SEPARATORS
-    )
+    if number > _LAST_HEADER_LINE or len(line) > _MAX_HEADER_LENGTH:
+        return None
+    readings = (Header(number, separator, _names(line, separator)) for separator in _SEPARATORS)
     best = max(readings, key=lambda header: len(header.fields))
     return best if best.fields & {"title", "abstract"} else None
 
@@ -47,18 +46,19 @@ def read_table(source: Source, header: Header) -> Iterator[Entry]:
     _refuse_repeated_columns(source, header)
     build = partial(_record, header=header, scope=source.scope)
     lines = _Lines(islice(source.lines(), header.line, None), header.line)
+    # The limit is the whole process's, and lower than ours by default: only ever raise it.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_LENGTH))
     rows = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=True)
     while True:
-        number = lines.number + 1
+        number = lines.begin_row()
         try:
             cells = next(rows)
         except StopIteration:
             return
         except csv.Error as error:
-            if lines.exhausted:
+            if not lines.last:
                 raise source.truncated(f"the quotation at line {number} never ends") from error
-            yield Rejection(source.name, f"line {number}", f"the row is not valid CSV ({error})")
+            yield Rejection(source.name, f"line {number}", f"the row cannot be read: {error}")
             continue
         if not any(map(str.strip, cells)) or _repeats(header, cells):
             continue
@@ -67,25 +67,34 @@ def read_table(source: Source, header: Header) -> Iterator[Entry]:
         yield checked(build, cells, source, number)
 
 
-class _Lines:
-    """Feeds the CSV parser, and remembers how far that has read."""
+class _Lines(Iterator[str]):
+    """Feeds the CSV parser, remembers how far that has read, and stops a row that has no end."""
 
     def __init__(self, lines: Iterator[str], number: int) -> None:
         self._lines = lines
-        self.number = number
-        self.last = ""
-        self.exhausted = False
+        self._number = number
+        self._row_size = 0
+        self.last = ""  # empty again at the end of the file
 
-    def __iter__(self) -> Iterator[str]:
-        for line in self._lines:
-            self.number += 1
-            self.last = line
-            yield line
-        self.exhausted = True
+    def begin_row(self) -> int:
+        """The number of the row's first line."""
+        self._row_size = 0
+        return self._number + 1
+
+    def __next__(self) -> str:
+        self.last = next(self._lines, "")
+        if not self.last:
+            raise StopIteration
+        self._number += 1
+        self._row_size += len(self.last)
+        if self._row_size > MAX_RECORD_SIZE:
+            raise csv.Error(f"it takes more than {MAX_RECORD_SIZE:,} characters")
+        return self.last
 
 
-def _rows(lines: Sequence[str], separator: str) -> Iterator[list[str]]:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+def _names(line: str, separator: str) -> tuple[str, ...]:
+    labels = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    return tuple(map(column_name, labels))
 
 
 def _refuse_repeated_columns(source: Source, header: Header) -> None:
@@ -99,10 +108,8 @@ def _refuse_repeated_columns(source: Source, header: Header) -> None:
 
 def _repeats(header: Header, cells: Sequence[str]) -> bool:
     """Exports that were joined have a header at the start of each part."""
-    return len(cells) == len(header.names) and all(
-        len(cell) < 200 and column_name(cell) == name
-        for cell, name in zip(cells, header.names, strict=True)
-    )
+    pairs = zip(cells, header.names, strict=False)
+    return len(cells) == len(header.names) and all(column_name(c) == name for c, name in pairs)
 
 
 def _record(cells: Sequence[str], header: Header, scope: str) -> Record:

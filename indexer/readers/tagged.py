@@ -10,6 +10,9 @@ from dataclasses import dataclass, field
 from indexer.readers.fields import plain
 from indexer.readers.source import MAX_RECORD_SIZE, Source
 
+# Between a tag and its text. A word processor may have made a dash of the hyphen.
+HYPHEN = r"[-\u2013\u2014]"
+
 
 @dataclass
 class Block:

@@ -3,7 +3,7 @@
 import codecs
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 from lxml import etree
 
@@ -41,7 +41,7 @@ def read_elements(source: Source, tags: Sequence[str]) -> Iterator[Element]:
                 f"{source.name} is not well-formed XML: {error.msg}. Download or export it again."
             ) from error
         unclaimed += len(chunk)
-        for _, element in parser.read_events():
+        for _, element in cast(Iterator[tuple[str, Element]], parser.read_events()):
             yield element
             _release(element)
             unclaimed = 0
@@ -60,6 +60,10 @@ def text_of(element: Element | None) -> str:
     if element is None:
         return ""
     return plain(_inner_text(element) if len(element) else element.text or "")
+
+
+def line_of(element: Element) -> int:
+    return cast(int, element.sourceline)
 
 
 def _inner_text(element: Element) -> str:
