@@ -1,0 +1,1 @@
+"""Learns Boolean queries from example records."""

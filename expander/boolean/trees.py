@@ -1,0 +1,147 @@
+"""The paper's genome: a binary tree of operators and terms, and the kernels that work on it.
+
+A tree is a row of ``MAX_NODES`` integers in prefix order, filled up with ``EMPTY``. A term is its
+row in the bitsets, so it is never negative. ``a AND (b OR c)`` is ``AND a OR b c``.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from expander.boolean.bitsets import Bitsets, count_bits
+from expander.evolution.selection import Floats
+
+Trees = NDArray[np.int32]
+
+AND, OR, AND_NOT, EMPTY = -1, -2, -3, -4
+
+# Table 1 and figure 10 of the paper.
+MAX_NODES = 19
+CROSSOVER = 0.8
+MUTATION = 0.2
+FROM_EXAMPLES = 0.8
+
+
+class Urns(NamedTuple):
+    """The terms to draw from. One stands in an urn as often as it stands in those records."""
+
+    of_examples: NDArray[np.int32]
+    of_others: NDArray[np.int32]
+
+
+@njit(cache=True)
+def grow(size: int, urns: Urns, rng: Generator) -> Trees:
+    """Figure 10: operators get less likely as open limbs multiply and room runs out."""
+    trees = np.full((size, MAX_NODES), EMPTY, np.int32)
+    for tree in range(size):
+        limbs, node = 1, 0
+        while limbs > 0:
+            if rng.random() > (limbs * limbs + 1) / (MAX_NODES - node):
+                trees[tree, node] = AND if rng.random() < 0.5 else OR
+                limbs += 1
+            else:
+                trees[tree, node] = _draw_term(urns, rng)
+                limbs -= 1
+            node += 1
+    return trees
+
+
+@njit(cache=True)
+def breed(parents: Trees, urns: Urns, rng: Generator) -> Trees:
+    """Cross neighbouring parents by swapping subtrees, then change one node in some children."""
+    children = parents.copy()
+    for first in range(0, len(parents) - 1, 2):
+        if rng.random() < CROSSOVER:
+            second = first + 1
+            cut = int(rng.random() * _length(parents, first))
+            other_cut = int(rng.random() * _length(parents, second))
+            graft(children, parents, first, cut, second, other_cut)
+            graft(children, parents, second, other_cut, first, cut)
+    for child in range(len(children)):
+        if rng.random() < MUTATION:
+            node = int(rng.random() * _length(children, child))
+            if children[child, node] >= 0:
+                children[child, node] = _draw_term(urns, rng)
+            else:  # one of the other two operators: this is the only way in for AND NOT
+                children[child, node] = (children[child, node] + 1 + int(rng.random() * 2)) % 3 - 3
+    return children
+
+
+@njit(cache=True, inline="always")
+def graft(children: Trees, parents: Trees, host: int, cut: int, donor: int, scion: int) -> None:
+    """Put the donor's subtree at ``scion`` in place of the host's at ``cut``, if it fits."""
+    rest = _subtree_end(parents, host, cut)
+    length = _subtree_end(parents, donor, scion) - scion
+    shift = cut + length - rest
+    if _length(parents, host) + shift <= MAX_NODES:
+        for node in range(length):
+            children[host, cut + node] = parents[donor, scion + node]
+        for node in range(cut + length, MAX_NODES):
+            source = node - shift
+            children[host, node] = parents[host, source] if source < MAX_NODES else EMPTY
+
+
+@njit(cache=True)
+def precision_and_recall(trees: Trees, bitsets: Bitsets, examples: Bitsets) -> Floats:
+    """A query that finds nothing has precision 0."""
+    wanted = 0
+    for word in examples:
+        wanted += count_bits(word)
+    objectives = np.empty((len(trees), 2))
+    stack = np.empty((MAX_NODES // 2 + 1, len(examples)), np.uint64)
+    for tree in range(len(trees)):
+        _run(trees, tree, bitsets, stack)
+        hits = found = 0
+        for word in range(len(examples)):
+            hits += count_bits(stack[0, word])
+            found += count_bits(stack[0, word] & examples[word])
+        objectives[tree, 0] = found / max(hits, 1)
+        objectives[tree, 1] = found / wanted
+    return objectives
+
+
+@njit(cache=True, inline="always")
+def _run(trees: Trees, tree: int, bitsets: Bitsets, stack: Bitsets) -> None:
+    """Read the tree backwards, as a stack machine does. Its hits end up in ``stack[0]``."""
+    top = -1
+    for node in range(_length(trees, tree) - 1, -1, -1):
+        symbol = trees[tree, node]
+        top += 1 if symbol >= 0 else -1
+        if symbol >= 0:
+            for word in range(stack.shape[1]):
+                stack[top, word] = bitsets[symbol, word]
+        elif symbol == AND:
+            for word in range(stack.shape[1]):
+                stack[top, word] &= stack[top + 1, word]
+        elif symbol == OR:
+            for word in range(stack.shape[1]):
+                stack[top, word] |= stack[top + 1, word]
+        else:
+            for word in range(stack.shape[1]):
+                stack[top, word] = stack[top + 1, word] & ~stack[top, word]
+
+
+@njit(cache=True)
+def _draw_term(urns: Urns, rng: Generator) -> np.int32:
+    urn = urns.of_examples if rng.random() < FROM_EXAMPLES else urns.of_others
+    return np.int32(urn[int(rng.random() * len(urn))])
+
+
+@njit(cache=True)
+def _length(trees: Trees, tree: int) -> int:
+    length = 0
+    for node in range(MAX_NODES):
+        length += trees[tree, node] != EMPTY
+    return length
+
+
+@njit(cache=True)
+def _subtree_end(trees: Trees, tree: int, node: int) -> int:
+    limbs = 1
+    while limbs > 0:
+        limbs += 1 if trees[tree, node] < 0 else -1
+        node += 1
+    return node
