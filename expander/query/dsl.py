@@ -29,7 +29,7 @@ def to_dsl(
             case Word(text) | Phrase(text):
                 return {"multi_match": {"query": text, "fields": list(searched), "type": "phrase"}}
             case Heading(name, explode=False):
-                return {"term": {_mesh_field(fields): name}}
+                return {"term": {mesh_field(fields): name}}
             case And(children):
                 return {"bool": {"must": [clause(child) for child in children]}}
             case Or(children):
@@ -46,12 +46,12 @@ def to_dsl(
         if len(headings) < 2:
             return [clause(child) for child in children]
         others = [clause(child) for child in children if child not in headings]
-        return [*others, {"terms": {_mesh_field(fields): list(headings.values())}}]
+        return [*others, {"terms": {mesh_field(fields): list(headings.values())}}]
 
     return clause(query)
 
 
-def _mesh_field(fields: Fields) -> str:
+def mesh_field(fields: Fields) -> str:
     if fields.mesh is None:
         raise UserError(
             "The query names a MeSH heading, and this index has no MeSH field. Search for the "

@@ -19,7 +19,7 @@ def simplify(query: Query) -> Query:
         case AndNot(kept, dropped):
             kept = simplify(kept)
             if isinstance(kept, AndNot):
-                kept, dropped = kept.kept, Or((kept.dropped, dropped))
+                return AndNot(kept.kept, simplify(Or((kept.dropped, dropped))))
             return AndNot(kept, simplify(dropped))
         case _:
             return query

@@ -1,0 +1,93 @@
+"""``expander learn``: Boolean search strategies from example records."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from expander.cli.options import home_option, json_option, seed_option
+from expander.cli.output import print_json
+from expander.cli.strategy_options import EXAMPLES_HELP, examples_file, report_option
+
+if TYPE_CHECKING:
+    from expander.workflows.strategy.results import Algorithm, Preset
+
+
+@click.command()
+@click.option("--examples", "examples_path", type=examples_file, required=True, help=EXAMPLES_HELP)
+@click.option(
+    "--min-recall",
+    type=click.FloatRange(0, 1),
+    metavar="R",
+    help="Recommend the fewest hits expected to reach this recall, such as 0.95.  "
+    "[default: the best expected F1]",
+)
+@click.option("--require", metavar="TERM", multiple=True, help="Every strategy must match this.")
+@click.option("--ban", metavar="TERM", multiple=True, help="No strategy may use this term.")
+@click.option("--no-headings", is_flag=True, help="Use words only, no MeSH headings.")
+@click.option(
+    "--preset",
+    type=click.Choice(["default", "paper"]),
+    default="default",
+    show_default=True,
+    help="`default` learns readable queries that generalise; `paper` fits the examples.",
+)
+@click.option(
+    "--algorithm",
+    type=click.Choice(["nsga2", "spea2", "spea", "moga", "gp"]),
+    default="nsga2",
+    show_default=True,
+    help="The evolutionary algorithm.",
+)
+@click.option(
+    "--evaluations",
+    type=click.IntRange(min=1),
+    help="Queries to try in one run.  [default: the preset's]",
+)
+@seed_option
+@click.option("--front", "whole_front", is_flag=True, help="Print every strategy, not only three.")
+@report_option
+@home_option
+@json_option
+def learn(
+    examples_path: Path,
+    min_recall: float | None,
+    require: tuple[str, ...],
+    ban: tuple[str, ...],
+    no_headings: bool,
+    preset: "Preset",
+    algorithm: "Algorithm",
+    evaluations: int | None,
+    seed: int | None,
+    whole_front: bool,
+    report_path: Path | None,
+    home_path: Path,
+    as_json: bool,
+) -> None:
+    """Learn Boolean search strategies from example records.
+
+    It needs an indexed home, and no model. To edit, export or save a strategy, pass its query to
+    `expander strategy`.
+    """
+    from expander.cli.strategy_output import print_caveats, print_strategies, print_warnings
+    from expander.workflows.strategy.examples import read_examples
+    from expander.workflows.strategy.learning import learn_strategies
+    from expander.workflows.strategy.report import write_report
+    from expander.workflows.strategy.results import Options
+    from indexer.home import Home
+
+    home = Home.open(home_path)
+    examples = read_examples(home, examples_path)
+    options = Options(
+        preset, algorithm, evaluations, min_recall, seed or 0, not no_headings, require, ban
+    )
+    strategies = learn_strategies(home, examples, options)
+    if report_path:
+        report = write_report(home, strategies.score.query, examples, strategies)
+        report_path.write_text(report, "utf-8")
+    print_warnings(strategies.score, strategies.warnings)
+    if as_json:
+        print_json(strategies)
+    else:
+        print_strategies(strategies, whole_front=whole_front)
+        print_caveats(strategies.score)

@@ -1,0 +1,66 @@
+"""How `learn` and `strategy` print their results."""
+
+from expander.cli.output import print_table, say, warn
+from expander.workflows.strategy.notes import example_notes, headline, interval
+from expander.workflows.strategy.results import Interval, Score, Strategies
+
+_MISSED_SHOWN = 20
+
+
+def print_warnings(score: Score, more: list[str]) -> None:
+    """They go to standard error, so they are printed beside JSON too."""
+    for line in [
+        *(example_notes(score.examples) if score.examples else []),
+        *more,
+        *score.warnings,
+    ]:
+        warn(line)
+
+
+def print_strategies(strategies: Strategies, *, whole_front: bool) -> None:
+    say("Recommended:")
+    print_score(strategies.score, strategies.front[strategies.recommended].expected_recall)
+    choices = strategies.choices
+    named = {
+        "precise": choices.precise,
+        "balanced": choices.balanced,
+        "sensitive": choices.sensitive,
+        "recommended": strategies.recommended,
+    }
+    rows = [
+        (
+            ", ".join(name for name in named if named[name] == position),
+            interval(each.expected_recall) if each.expected_recall else "not estimated",
+            f"{each.hits:,}",
+            f"{each.recall:.0%}",
+            f"{each.precision:.1%}",
+            each.query,
+        )
+        for position, each in enumerate(strategies.front)
+        if whole_front or position in named.values()
+    ]
+    columns = ("Choice", "Expected recall", "Hits", "Examples", "Precision", "Query")
+    title = "The front" if whole_front else f"Choices (--front shows all {len(strategies.front)})"
+    print_table(columns, rows, title)
+
+
+def print_score(score: Score, expected_recall: Interval | None = None) -> None:
+    say(f"  {score.query}\n\n{headline(score, expected_recall)}\n")
+    rows = []
+    for number, block in enumerate(score.blocks, 1):
+        label = f"{number} NOT" if block.excluded else str(number)
+        rows.append((label, f"{block.hits:,}", block.examples, block.query))
+        rows += [("", f"{p.hits:,}", p.examples, f"  {p.query}") for p in block.alternatives]
+    print_table(("Block", "Hits", "Examples", "Query"), rows)
+    if score.missed:
+        missed = [
+            (each.id, ", ".join(str(block + 1) for block in each.blocks), each.title)
+            for each in score.missed[:_MISSED_SHOWN]
+        ]
+        some = f" ({len(missed)} of {len(score.missed):,}; --report lists all)"
+        title = "Missed examples" + (some if len(missed) < len(score.missed) else "")
+        print_table(("Id", "Lost by block", "Title"), missed, title)
+
+
+def print_caveats(score: Score) -> None:
+    say("\n".join(score.caveats))

@@ -1,0 +1,1 @@
+"""Boolean search strategies for librarians: learn one from examples, score, export, save."""

@@ -1,0 +1,98 @@
+"""Learns a front of strategies from example records."""
+
+from collections.abc import Iterator
+
+from expander.boolean.learning import Candidate, LearnSettings, learn
+from expander.query.dsl import to_dsl
+from expander.query.native import render
+from expander.query.parser import parse
+from expander.query.resolution import resolve
+from expander.query.tree import Heading, Query, Word, leaves
+from expander.workflows.strategy.catalogue import Catalogue
+from expander.workflows.strategy.choices import choose
+from expander.workflows.strategy.examples import example_rows
+from expander.workflows.strategy.results import Examples, Interval, Options, Strategies, Strategy
+from expander.workflows.strategy.scoring import score
+from indexer.errors import UserError
+from indexer.home import Fields, Home
+
+_FEW_EXAMPLES = 10
+
+
+def learn_strategies(home: Home, examples: Examples, options: Options) -> Strategies:
+    catalogue = Catalogue(home)
+    rows = example_rows(catalogue.mirror, examples)
+    learned = learn(catalogue.mirror, rows, _settings(catalogue, options))
+    front = [_strategy(candidate, catalogue.collection.fields) for candidate in learned.front]
+    best = learned.front[learned.recommended]
+    details = score(catalogue, best.query, examples, cross_validated=bool(best.expected_recall))
+    warnings = list(_example_warnings(len(rows), len(catalogue.mirror)))
+    if options.min_recall is not None and not learned.reaches_min_recall:
+        warnings.append(
+            f"No strategy is expected to reach a recall of {options.min_recall:g}, so the most "
+            "sensitive one is recommended. Add examples, or widen it by hand."
+        )
+    return Strategies(
+        front=front,
+        recommended=learned.recommended,
+        choices=choose(front),
+        score=details,
+        hypervolume=learned.hypervolume,
+        seconds=learned.seconds,
+        examples=examples,
+        options=options,
+        fingerprint=catalogue.mirror.fingerprint,
+        warnings=warnings,
+        caveats=details.caveats,
+    )
+
+
+def _settings(catalogue: Catalogue, options: Options) -> LearnSettings:
+    return LearnSettings(
+        preset=options.preset,
+        algorithm=options.algorithm,
+        evaluations=options.evaluations,
+        min_recall=options.min_recall,
+        seed=options.seed,
+        use_headings=options.use_headings,
+        required=tuple(_meaning(catalogue, text) for text in options.require),
+        banned=tuple(term for text in options.ban for term in _banned(catalogue, text)),
+    )
+
+
+def _banned(catalogue: Catalogue, text: str) -> Iterator[Word | Heading]:
+    """Whoever bans `rats` does not want the heading Rats either."""
+    yield from map(Heading, catalogue.held_headings(text))
+    for leaf in leaves(_meaning(catalogue, text)):
+        if not isinstance(leaf, Word | Heading):
+            raise UserError(f"Strategies are made of words and headings: `{text}` is a phrase.")
+        yield leaf
+
+
+def _meaning(catalogue: Catalogue, text: str) -> Query:
+    """A heading of several words needs no quotes here, since a shell would take them away."""
+    is_heading = " " in text and catalogue.held_headings(text)
+    return resolve(Heading(text) if is_heading else parse(text), catalogue)
+
+
+def _strategy(candidate: Candidate, fields: Fields) -> Strategy:
+    estimate = candidate.expected_recall
+    return Strategy(
+        query=render(candidate.query),
+        dsl=to_dsl(candidate.query, fields),
+        precision=candidate.precision,
+        recall=candidate.recall,
+        hits=candidate.hits,
+        expected_recall=Interval(estimate.value, estimate.low, estimate.high) if estimate else None,
+        expected_f1=candidate.expected_f1,
+    )
+
+
+def _example_warnings(examples: int, records: int) -> Iterator[str]:
+    if examples < _FEW_EXAMPLES:
+        yield f"With fewer than {_FEW_EXAMPLES} examples, a strategy is little more than a guess."
+    if examples > records / 2:
+        yield (
+            "Most of the collection is among the examples. Every record of the file counts as "
+            "relevant, whatever its labels say: give only the included ones."
+        )

@@ -1,0 +1,116 @@
+"""What the work on a strategy takes and gives, as plain data that can be stored or sent as JSON.
+
+Every ``query`` is text that ``query.parser`` reads back, and every count is this collection's.
+"""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+Preset = Literal["default", "paper"]
+Algorithm = Literal["nsga2", "spea2", "spea", "moga", "gp"]
+
+MAX_EVALUATIONS = 10_000_000
+
+
+class Examples(msgspec.Struct, frozen=True):
+    """The known relevant records, and all that a librarian should be told about the list."""
+
+    ids: list[str]  # those that the collection holds, each once
+    missing: list[str] = []
+    repeated: list[str] = []
+    without_mesh: list[str] = []
+    matched_by_title: list[str] = []
+    unreadable: list[str] = []
+
+
+class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """How to learn. ``require`` and ``ban`` hold terms as they are typed in a query."""
+
+    preset: Preset = "default"
+    algorithm: Algorithm = "nsga2"
+    evaluations: Annotated[int, msgspec.Meta(ge=1, le=MAX_EVALUATIONS)] | None = None
+    min_recall: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+    seed: Annotated[int, msgspec.Meta(ge=0)] = 0
+    use_headings: bool = True
+    require: tuple[str, ...] = ()
+    ban: tuple[str, ...] = ()
+
+
+class Count(msgspec.Struct, frozen=True):
+    """How many records, and how many of the examples, a part of a query finds on its own."""
+
+    query: str
+    hits: int
+    examples: int
+
+
+class Block(Count, frozen=True):
+    """A part that every hit must match or, if it is ``excluded`` by NOT, must not."""
+
+    excluded: bool
+    alternatives: list[Count]  # what OR joins in it; empty if it joins nothing
+
+
+class Missed(msgspec.Struct, frozen=True):
+    id: str
+    title: str
+    blocks: list[int]  # positions, from 0, of the blocks that lose this example
+
+
+class Score(msgspec.Struct, frozen=True):
+    """One query against the collection. Without examples it has no precision or recall."""
+
+    query: str
+    dsl: dict[str, Any]
+    hits: int
+    found: int  # examples among the hits
+    precision: float | None
+    recall: float | None
+    blocks: list[Block]
+    missed: list[Missed]
+    examples: Examples | None
+    warnings: list[str]
+    caveats: list[str]
+
+
+class Interval(msgspec.Struct, frozen=True):
+    value: float
+    low: float
+    high: float
+
+
+class Strategy(msgspec.Struct, frozen=True):
+    """A point of the front. ``expected_*`` are cross-validated; the rest is on the examples."""
+
+    query: str
+    dsl: dict[str, Any]
+    precision: float
+    recall: float
+    hits: int
+    expected_recall: Interval | None
+    expected_f1: float | None
+
+
+class Choices(msgspec.Struct, frozen=True):
+    """Three positions in the front."""
+
+    precise: int
+    balanced: int
+    sensitive: int
+
+
+class Strategies(msgspec.Struct, frozen=True):
+    """One run of the learner. ``score`` takes the recommended strategy apart."""
+
+    front: list[Strategy]  # fewest hits first
+    recommended: int
+    choices: Choices
+    score: Score
+    hypervolume: float
+    seconds: float
+    examples: Examples
+    options: Options
+    fingerprint: str  # of the records that it learned from
+    warnings: list[str]
+    caveats: list[str]
