@@ -26,8 +26,10 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True):
     year: int | None = None
     publication_types: tuple[str, ...] = ()
     doi: str = ""
-    # The file's name, when the id means something in that file alone (a row number, say).
+    # The file's full path, when the id is that file's own and not a PMID or a hash.
     id_scope: str = ""
+    # An own id that a program chose (JSON Lines), so that a later file may mean the same record.
+    id_is_key: bool = False
 
     @property
     def headings(self) -> list[str]:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from indexer.readers.checks import BadRecordError, checked, require_size
 from indexer.readers.columns import FIELD_OF, Value, column_name, record_of
@@ -31,7 +32,8 @@ def _record(line: str, source: Source) -> Record:
         raise BadRecordError(f"the line is not a JSON object ({error})") from error
     named = ((column_name(key), key, value) for key, value in content.items())
     columns = {name: _value(key, value) for name, key, value in named if name in FIELD_OF}
-    return record_of(columns, source.scope)
+    record = record_of(columns, source.scope)
+    return replace(record, id_is_key=bool(record.id_scope))
 
 
 def _value(key: str, value: object) -> Value:

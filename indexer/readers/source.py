@@ -32,12 +32,8 @@ class Source:
     """An open file. Each method reads it from its start."""
 
     name: str  # as the user gave it, for messages
+    scope: str  # what tells this file's own ids from those of another file
     text: TextIO
-
-    @property
-    def scope(self) -> str:
-        """What tells this file's own ids from those of another file."""
-        return Path(self.name).name.removesuffix(".gz")
 
     def chunks(self) -> Iterator[bytes]:
         self.text.buffer.seek(0)
@@ -69,7 +65,8 @@ def open_source(path: Path) -> Iterator[Source]:
     try:
         with ExitStack() as stack:
             stream = _decompressed(_rewindable(path, stack))
-            yield Source(name, stack.enter_context(io.TextIOWrapper(stream, encoding="utf-8")))
+            scope = "stdin" if path == STANDARD_INPUT else str(path.resolve()).removesuffix(".gz")
+            yield Source(name, scope, stack.enter_context(io.TextIOWrapper(stream, "utf-8")))
     except EOFError as error:
         raise UserError(
             f"{name} is truncated: its gzip data ends early. Download or export it again."
