@@ -122,7 +122,8 @@ def _marker(x: float, y: float, style: int) -> str:
 
 
 def _legend(series: Sequence[Series]) -> str:
-    parts, x = [], _LEFT + 4
+    parts: list[str] = []
+    x = _LEFT + 4
     for style, one in enumerate(series):
         parts += _marker(x, _LEGEND_Y, style), _text(one.name, x + 10, _LEGEND_Y + 4, "start")
         x += 30 + _CHARACTER_WIDTH * len(one.name)
