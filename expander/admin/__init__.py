@@ -1,0 +1,1 @@
+"""The console: pages for admins and librarians, the same routes as JSON, and training jobs."""

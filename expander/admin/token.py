@@ -1,0 +1,27 @@
+"""The secret that opens the console. It lies in the home, readable by its owner alone."""
+
+import secrets
+
+from filelock import FileLock
+
+from indexer.errors import UserError
+from indexer.home import Home
+from indexer.storage import read_document, write_document
+
+COOKIE = "expander_admin"
+HEADER = "X-Expander-Token"
+
+_SHORTEST = 16
+
+
+def admin_token(home: Home) -> str:
+    """The home's token, made at first use. Raises ``OSError`` if it cannot be read or made."""
+    path = home.path / "admin-token.json"
+    if not path.exists():
+        with FileLock(path.with_suffix(".lock")):  # or two servers might each make their own
+            if not path.exists():
+                write_document(path, secrets.token_urlsafe(32), mode=0o600)
+    token = read_document(path, str)
+    if len(token) < _SHORTEST:
+        raise UserError(f"The token in {path} is too short. Delete the file to get a new one.")
+    return token
