@@ -1,4 +1,4 @@
-"""Reads topics, by content: TREC and OHSUMED, SMART, BEIR's JSON Lines, or a table of id and text."""
+"""Reads topics, by content: TREC and OHSUMED, SMART, BEIR, or a table of id and text."""
 
 import re
 from collections.abc import Iterator

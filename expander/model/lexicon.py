@@ -12,7 +12,7 @@ from indexer.home import Fields
 
 
 class Lexicon(msgspec.Struct, frozen=True, dict=True):
-    """A word's number is its position in ``terms``, ``spellings`` and ``frequencies``."""
+    """A word's number is its position in ``terms`` and in the tuples that follow it."""
 
     fields: Fields
     stop_words: tuple[str, ...]
@@ -21,6 +21,7 @@ class Lexicon(msgspec.Struct, frozen=True, dict=True):
     terms: tuple[str, ...]
     spellings: tuple[str, ...]
     frequencies: tuple[int, ...]  # records that hold the word anywhere
+    burstiness: tuple[float, ...]  # how often a record that holds the word repeats it
 
     @cached_property
     def analyzer(self) -> Analyzer:
@@ -33,6 +34,14 @@ class Lexicon(msgspec.Struct, frozen=True, dict=True):
     @cached_property
     def idfs(self) -> NDArray[np.float64]:
         return np.array([idf(frequency, self.records) for frequency in self.frequencies])
+
+    @cached_property
+    def burstiness_array(self) -> NDArray[np.float64]:
+        return np.array(self.burstiness)
+
+    @cached_property
+    def highest_idf(self) -> float:
+        return idf(1, self.records)
 
     def frequency(self, term: str) -> int:
         """A word that the model doesn't know is in one record at most."""

@@ -15,14 +15,11 @@ class RankedRows:
     columns: NDArray[np.int32]
     weights: NDArray[np.float32]
 
-    def head(self, row: int, limit: int) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
-        """The columns and weights of a row's strongest entries."""
-        start = self.starts[row]
-        end = min(self.starts[row + 1], start + limit)
-        return self.columns[start:end], self.weights[start:end]
-
     def weighted_sum(
-        self, rows: NDArray[np.integer], factors: NDArray[np.floating], limit: int
+        self,
+        rows: NDArray[np.integer],
+        factors: NDArray[np.floating],
+        limit: int | NDArray[np.int64],
     ) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
         """Add up the heads of some rows, each times its factor. Returns columns and their sums.
 

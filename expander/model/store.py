@@ -44,8 +44,14 @@ class ModelStore:
         self._serving_file = self._folder / "serving.json"
         self._lock = FileLock(self._folder / "lock")
 
+    def promoted(self) -> tuple[str, ...]:
+        """The versions that rollbacks can go back through, ending with the one that serves."""
+        if not self._serving_file.exists():
+            return ()
+        return read_document(self._serving_file, _Serving).promoted
+
     def current_version(self) -> str | None:
-        promoted = self._promoted()
+        promoted = self.promoted()
         return promoted[-1] if promoted else None
 
     def serving_version(self) -> str:
@@ -106,12 +112,12 @@ class ModelStore:
         with self.changing():
             self.load(version)
             if version != self.current_version():
-                self._record((*self._promoted(), version))
+                self._record((*self.promoted(), version))
 
     def rollback(self) -> str:
         """Serve the version that served before the current one, and return its name."""
         with self.changing():
-            earlier = self._promoted()[:-1]
+            earlier = self.promoted()[:-1]
             if not earlier:
                 raise UserError(
                     "No earlier version has served, so there is nothing to roll back to. "
@@ -127,7 +133,7 @@ class ModelStore:
             # The newest stays so that its name is never given to another model.
             if version in (self.current_version(), self.names()[-1]):
                 raise UserError(f"{version} is the serving or the newest version, and must stay.")
-            kept = [name for name in self._promoted() if name != version]
+            kept = [name for name in self.promoted() if name != version]
             self._record(tuple(name for i, name in enumerate(kept) if [name] != kept[i - 1 : i]))
             shutil.rmtree(path)
 
@@ -155,11 +161,6 @@ class ModelStore:
                 f"There is no model version `{version}`. `expander models list` shows them."
             )
         return self._folder / version
-
-    def _promoted(self) -> tuple[str, ...]:
-        if not self._serving_file.exists():
-            return ()
-        return read_document(self._serving_file, _Serving).promoted
 
     def _record(self, promoted: tuple[str, ...]) -> None:
         write_document(self._serving_file, _Serving(promoted))

@@ -1,0 +1,134 @@
+"""Assembles a model from the mirror and from what the learners found."""
+
+from collections.abc import Sequence
+from itertools import pairwise, permutations
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from expander.boolean.headings import HeadingQuery
+from expander.model.lexicon import Lexicon
+from expander.model.model import Cluster, Model
+from expander.model.rules import Rules
+from expander.model.sparse import RankedRows
+from expander.model.thesaurus_building import build_thesaurus
+from indexer.home import Collection
+from indexer.mirror.reading import Mirror
+from indexer.vocabulary import Vocabulary
+
+POSTINGS_KEPT = 6_000  # for each word
+VECTOR_WORDS = 48  # for each record
+_K1, _B = 1.2, 0.75  # BM25, as the engine has it by default
+_ENTRIES_AT_ONCE = 2_000_000
+
+
+def build_model(
+    mirror: Mirror,
+    collection: Collection,
+    clusters: Sequence[tuple[int, ...]],
+    heading_queries: Sequence[HeadingQuery],
+    vocabulary: Vocabulary | None,
+    rules: Rules,
+) -> Model:
+    """``clusters`` holds columns of the mirror's words."""
+    text = mirror.words.counts.astype(np.float32) + mirror.subject_words.counts
+    lengths = text.sum(axis=1)
+    # A word of only one record would tell every searcher something about that record.
+    columns = np.flatnonzero(np.bincount(text.indices, minlength=text.shape[1]) >= 2)
+    by_record = text[:, columns]
+    del text
+    by_word = by_record.T.tocsr()
+
+    lexicon = _lexicon(mirror, collection, columns, by_word)
+    number_of = {column: number for number, column in enumerate(columns.tolist())}
+    measured, mates = _clusters([[number_of[c] for c in each] for each in clusters], by_word)
+    return Model(
+        lexicon,
+        measured,
+        mates,
+        postings=_postings(by_word, lengths),
+        vectors=_vectors(by_record, lexicon),
+        thesaurus=build_thesaurus(mirror.headings, lexicon, heading_queries, vocabulary),
+        rules=rules,
+    )
+
+
+def _lexicon(
+    mirror: Mirror, collection: Collection, columns: NDArray[np.intp], by_word: sparse.csr_array
+) -> Lexicon:
+    frequencies, occurrences = np.diff(by_word.indptr), by_word.sum(axis=1, dtype=np.float64)
+    usual = occurrences.sum() / max(1, frequencies.sum())
+    # One more record that repeats the word as often as is usual steadies the rare words.
+    burstiness = (occurrences + usual) / (frequencies + 1)
+    return Lexicon(
+        fields=collection.fields,
+        stop_words=collection.stop_words,
+        records=len(mirror),
+        records_with_abstract=int(mirror.has_abstract.sum()),
+        terms=tuple(mirror.words.terms[column] for column in columns.tolist()),
+        spellings=tuple(mirror.words.labels[column] for column in columns.tolist()),
+        frequencies=tuple(frequencies.tolist()),
+        burstiness=tuple(burstiness.round(3).tolist()),
+    )
+
+
+def _clusters(
+    clusters: list[list[int]], by_word: sparse.csr_array
+) -> tuple[tuple[Cluster, ...], RankedRows]:
+    measured = []
+    jaccard: dict[tuple[int, int], float] = {}
+    for words in clusters:
+        held = by_word[words].sign()
+        together = (held @ held.T).toarray()
+        alone = together.diagonal()
+        indexes = together / (alone[:, None] + alone - together)
+        pairs = {(words[i], words[j]): indexes[i, j] for i, j in permutations(range(len(words)), 2)}
+        jaccard |= pairs
+        records = np.count_nonzero(np.unique_counts(held.indices).counts >= 2)
+        cohesion = round(float(np.mean([*pairs.values()])), 4)
+        measured.append(Cluster(tuple(words), cohesion, int(records)))
+    size = by_word.shape[0]
+    coordinates = np.array([*jaccard], np.int32).reshape(-1, 2).T
+    mates = sparse.csr_array(([*jaccard.values()], tuple(coordinates)), (size, size), np.float32)
+    return tuple(measured), _ranked(mates, size)
+
+
+def _postings(by_word: sparse.csr_array, lengths: NDArray[np.float32]) -> RankedRows:
+    damping = _K1 * (1 - _B + _B * lengths / max(1.0, lengths.mean()))
+    factors = by_word.data / (by_word.data + damping[by_word.indices])
+    return _ranked(_with_weights(by_word, factors), POSTINGS_KEPT)
+
+
+def _vectors(by_record: sparse.csr_array, lexicon: Lexicon) -> RankedRows:
+    """Unit vectors of log tf times idf, without numbers and single letters."""
+    is_word = [len(word) > 1 and any(map(str.isalpha, word)) for word in lexicon.spellings]
+    idfs = (lexicon.idfs * is_word).astype(np.float32)
+    weights = np.log1p(by_record.data) * idfs[by_record.indices]
+    vectors = _ranked(_with_weights(by_record, weights), VECTOR_WORDS)
+    rows = np.repeat(np.arange(lexicon.records), np.diff(vectors.starts))
+    norms = np.sqrt(np.bincount(rows, vectors.weights**2)).astype(np.float32)
+    return RankedRows(vectors.starts, vectors.columns, vectors.weights / norms[rows])
+
+
+def _with_weights(matrix: sparse.csr_array, weights: NDArray[np.float32]) -> sparse.csr_array:
+    return sparse.csr_array((weights, matrix.indices, matrix.indptr), matrix.shape)
+
+
+def _ranked(matrix: sparse.csr_array, limit: int) -> RankedRows:
+    """Each row's ``limit`` largest positive entries. Sorting block by block bounds the memory."""
+    marks = np.searchsorted(matrix.indptr, np.arange(0, matrix.nnz, _ENTRIES_AT_ONCE))
+    kept = [np.empty(0, np.intp)]
+    for first, last in pairwise([*marks.tolist(), matrix.shape[0]]):
+        starts = matrix.indptr[first : last + 1]
+        rows = np.repeat(np.arange(last - first), np.diff(starts))
+        entries = starts[0] + np.lexsort((-matrix.data[starts[0] : starts[-1]], rows))
+        ranks = np.arange(starts[0], starts[-1]) - starts[rows]
+        kept.append(entries[(ranks < limit) & (matrix.data[entries] > 0)])
+    entries = np.concatenate(kept)
+    lengths = np.diff(np.searchsorted(np.sort(entries), matrix.indptr))
+    return RankedRows(
+        np.concatenate([[0], lengths.cumsum()]).astype(np.int64),
+        matrix.indices[entries].astype(np.int32),
+        matrix.data[entries].astype(np.float32),
+    )

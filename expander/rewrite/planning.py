@@ -1,0 +1,101 @@
+"""Decides what to add to a search, from all the sources together."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from expander.model.model import Model
+from expander.rewrite.associations import (
+    NOTHING,
+    Weighted,
+    by_topicality,
+    cluster_mates,
+    feedback,
+)
+from expander.rewrite.blocking import Blocked, BlockList
+from expander.rewrite.ceiling import Ceiling
+from expander.rewrite.concepts import ConceptFinder
+from expander.rewrite.expansion import AddedTerm, Expansion, Mention
+from expander.rewrite.searches import TextSearch
+from expander.rewrite.synonyms import SynonymMaker
+from expander.settings.rewrite import RewriteSettings
+from indexer.analysis import Token
+
+# Feedback has already heard the cluster mates, so beside it they keep only part of their weight.
+MATES_BESIDE_FEEDBACK = 0.5
+# A record that meets an AND through a synonym gets no score from the original clause.
+EMPHASIS_BESIDE_SYNONYMS = 0.5
+
+
+class Planner:
+    def __init__(self, model: Model, settings: RewriteSettings) -> None:
+        self._model = model
+        self._lexicon = model.lexicon
+        self._sources = frozenset(settings.sources)
+        self._finder = ConceptFinder(model, self._sources)
+        self._block_list = BlockList(model.rules, model.lexicon.analyzer)
+
+    def plan(self, search: TextSearch) -> Expansion:
+        lexicon = self._lexicon
+        tokens = lexicon.analyzer.tokens(search.text)
+        terms = [term for _, term in tokens if term]
+        if not terms:
+            return Expansion((), "", (), {})
+        blocked = self._block_list.for_search(terms)
+        ceiling = Ceiling(lexicon, terms, whole_text=search.fields.keys() == {lexicon.fields.text})
+        with_mesh = search.whole_record and lexicon.fields.mesh is not None
+        maker = SynonymMaker(lexicon.analyzer, self._sources, {*terms}, ceiling, blocked, with_mesh)
+        mentions, other_words = self._mentions(tokens, maker)
+
+        typed = {term: word for word, term in tokens if term}
+        floor = EMPHASIS_BESIDE_SYNONYMS if mentions and not search.any_word else 0.0
+        emphasis = dict.fromkeys(typed.values(), floor) if floor else {}
+        associations = []
+        for number, (source, weight) in self._associated(Counter(terms), blocked).items():
+            term = lexicon.terms[number]
+            if term in typed:
+                emphasis[typed[term]] = max(weight, floor)
+            elif not blocked.has_term(term):
+                capped = ceiling.for_word(weight, term)
+                associations.append(AddedTerm(lexicon.spellings[number], source, capped))
+        return Expansion(mentions, other_words, tuple(associations), emphasis)
+
+    def _mentions(
+        self, tokens: Sequence[Token], maker: SynonymMaker
+    ) -> tuple[tuple[Mention, ...], str]:
+        mentions = {}
+        other_words = {position: word for position, (word, _) in enumerate(tokens)}
+        for named in self._finder.find(tokens):
+            terms = [term for _, term in tokens[named.start : named.end] if term]
+            if synonyms := maker.make(named, terms):
+                typed = " ".join(other_words.pop(i) for i in range(named.start, named.end))
+                mentions[typed] = Mention(typed, synonyms)
+        return tuple(mentions.values()), " ".join(other_words.values())
+
+    def _associated(self, typed: Counter[str], blocked: Blocked) -> dict[int, tuple[str, float]]:
+        """The source and weight of each associated word, by its number."""
+        model, numbers = self._model, self._lexicon.numbers
+        known = {numbers[term]: count for term, count in typed.items() if term in numbers}
+        if not known:
+            return {}
+        counts = Weighted(np.array([*known], np.int32), np.array([*known.values()], np.float64))
+        topical = by_topicality(model, counts)
+
+        mates = cluster_mates(model, topical) if "clusters" in self._sources else NOTHING
+        if blocked:
+            terms = (self._lexicon.terms[number] for number in mates.words)
+            mates = mates.only(np.array([not blocked.has_term(term) for term in terms], np.bool_))
+        if "feedback" not in self._sources:
+            return _labelled(mates, "clusters", 1.0)
+
+        shared, trust = feedback(model, topical, mates, typed.total() - sum(known.values()))
+        found = _labelled(shared, "feedback", trust)
+        for number, mate in _labelled(mates, "clusters", trust * MATES_BESIDE_FEEDBACK).items():
+            found[number] = ("clusters", mate[1] + found.get(number, ("", 0.0))[1])
+        return found
+
+
+def _labelled(weighted: Weighted, source: str, factor: float) -> dict[int, tuple[str, float]]:
+    pairs = zip(weighted.words.tolist(), weighted.weights.tolist(), strict=True)
+    return {number: (source, weight * factor) for number, weight in pairs}
