@@ -1,0 +1,138 @@
+"""A WSGI application that hands every request to Elasticsearch and streams the answer back.
+
+It adds no credentials, follows no redirect, retries nothing and decodes nothing. An engine that
+cannot be reached gives 502, and one that stays silent gives 504.
+"""
+
+import logging
+import re
+import ssl
+from collections.abc import Iterable, Iterator
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+import urllib3
+from urllib3 import exceptions
+from urllib3.util import SKIP_HEADER, parse_url
+from werkzeug import Response
+from werkzeug.http import is_hop_by_hop_header
+from werkzeug.wsgi import ClosingIterator, get_content_length
+
+from expander.backends.errors import error_response
+from expander.backends.incoming import CHUNK_BYTES, UNDERSCORE, body_stream, chunks, raw_path
+from indexer.errors import UserError
+
+# Host and Content-Length are written anew, and the WSGI server has already answered Expect.
+_OF_THIS_HOP = frozenset({"host", "content-length", "expect", "proxy-connection"})
+_BROKEN_ESCAPE = re.compile(r"%(?![0-9a-fA-F]{2})")
+
+_log = logging.getLogger(__name__)
+
+
+class Relay:
+    """Keeps up to ``connections`` open connections to the engine at ``url``."""
+
+    def __init__(self, url: str, *, ca_certs: str | None, timeout: float, connections: int) -> None:
+        address = _engine_address(url)
+        self._base_path = (address.path or "").rstrip("/")
+        tls = {"ssl_context": _trust(ca_certs)} if address.scheme == "https" else {}
+        self._pool = urllib3.connection_from_url(url, maxsize=connections, timeout=timeout, **tls)
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        query = environ.get("QUERY_STRING")
+        target = self._base_path + raw_path(environ) + (f"?{query}" if query else "")
+        if _BROKEN_ESCAPE.search(target):
+            # The engine refuses these. urllib3 would escape every % again, and change the meaning.
+            reason = "The URL holds an invalid escape sequence. Write a percent sign as %25."
+            return error_response(400, "bad_parameter_exception", reason)(environ, start_response)
+        try:
+            answer = self._send(environ, target)
+        except exceptions.HTTPError as error:
+            return gateway_error(error)(environ, start_response)
+        start_response(f"{answer.status} {answer.reason}", _end_to_end(answer.headers.items()))
+        # Closing drops the connection if the client left before the end, so it is never reused.
+        return ClosingIterator(_as_it_arrives(answer), [answer.close, answer.release_conn])
+
+    def _send(self, environ: WSGIEnvironment, target: str) -> urllib3.BaseHTTPResponse:
+        headers = {"User-Agent": SKIP_HEADER, "Accept-Encoding": SKIP_HEADER}
+        headers.update(_end_to_end(_request_headers(environ)))
+        length = get_content_length(environ)
+        if length is not None:
+            headers["Content-Length"] = str(length)
+        has_body = length or "HTTP_TRANSFER_ENCODING" in environ
+        return self._pool.urlopen(
+            environ["REQUEST_METHOD"],
+            target,
+            body=chunks(body_stream(environ)) if has_body else None,
+            headers=headers,
+            retries=False,
+            redirect=False,
+            assert_same_host=False,
+            preload_content=False,
+            decode_content=False,
+        )
+
+
+def gateway_error(error: exceptions.HTTPError) -> Response:
+    """The answer when the engine gave none. Its address is for the log, not for the client."""
+    _log.warning("The engine did not answer", extra={"fields": {"cause": str(error)}})
+    # urllib3 counts a refused connection among its time-outs, and a stalled upload not.
+    silent = any(
+        isinstance(cause, exceptions.TimeoutError | TimeoutError) for cause in (error, *error.args)
+    )
+    if silent and not isinstance(error, exceptions.NewConnectionError):
+        reason = "The search engine did not answer in time."
+        return error_response(504, "engine_timeout_exception", reason)
+    if isinstance(error, exceptions.SSLError):
+        reason = "TLS to the search engine failed. For a private certificate, set `ca_certs`."
+    else:
+        reason = "The search engine cannot be reached, or closed the connection."
+    return error_response(502, "engine_unavailable_exception", reason)
+
+
+def _engine_address(url: str) -> urllib3.util.Url:
+    mend = "Write it like http://localhost:9200."
+    try:
+        address = parse_url(url)
+    except ValueError as error:
+        raise UserError(f"The engine's URL cannot be read. {mend}") from error
+    if address.scheme not in ("http", "https") or not address.host:
+        raise UserError(f"The engine's URL needs http:// or https:// and a host. {mend}")
+    if address.auth:
+        raise UserError(f"The engine's URL may hold no password: clients send their own. {mend}")
+    return address
+
+
+def _trust(ca_certs: str | None) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=ca_certs)
+    except OSError as error:
+        raise UserError(f"{ca_certs} is not a readable PEM certificate file: {error}") from error
+
+
+def _request_headers(environ: WSGIEnvironment) -> Iterator[tuple[str, str]]:
+    for key, value in environ.items():
+        if key.startswith("HTTP_") or (key == "CONTENT_TYPE" and value):
+            name = key.removeprefix("HTTP_").replace("_", "-").replace(UNDERSCORE, "_")
+            if name.lower() not in _OF_THIS_HOP:
+                yield name.title(), value
+
+
+def _end_to_end(headers: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Without the headers that describe one connection (RFC 9110, section 7.6.1)."""
+    headers = list(headers)
+    listed = {
+        option.strip().lower()
+        for name, value in headers
+        if name.lower() == "connection"
+        for option in value.split(",")
+    }
+    return [
+        (name, value)
+        for name, value in headers
+        if not is_hop_by_hop_header(name) and name.lower() not in listed
+    ]
+
+
+def _as_it_arrives(answer: urllib3.BaseHTTPResponse) -> Iterator[bytes]:
+    while chunk := answer.read1(CHUNK_BYTES, decode_content=False):
+        yield chunk

@@ -1,0 +1,80 @@
+"""JSON that can be read and written again without a change in its meaning.
+
+Keys keep their order and numbers their spelling: on a keyword field ``1.10`` is not ``1.1``, and a
+float would round a long decimal. What only the engine can judge (comments, repeated keys, other
+encodings, deep nesting) raises ``ValueError``, and the caller forwards the bytes as they came.
+"""
+
+import json
+from typing import Any, NoReturn, Self
+
+import msgspec
+
+MAX_NESTING = 128
+
+
+class _Spelled(float):
+    """A number that remembers how it was written."""
+
+    __slots__ = ("spelling",)
+    spelling: str
+
+    def __new__(cls, spelling: str) -> Self:
+        number = super().__new__(cls, spelling)
+        number.spelling = spelling
+        return number
+
+
+def read_object(data: bytes) -> dict[str, Any]:
+    try:
+        value = json.loads(
+            data.decode(),
+            object_pairs_hook=_without_repeats,
+            parse_float=_Spelled,
+            parse_int=_integer,
+            parse_constant=_refuse_constant,
+        )
+    except RecursionError as error:
+        raise ValueError("nested too deeply") from error
+    if not isinstance(value, dict):
+        raise ValueError("not an object")
+    if data.count(b"{") + data.count(b"[") > MAX_NESTING and _nesting(value) > MAX_NESTING:
+        raise ValueError("nested too deeply")
+    return value
+
+
+def write_object(value: dict[str, Any]) -> bytes:
+    return msgspec.json.encode(value, enc_hook=_as_spelled)
+
+
+def _as_spelled(number: _Spelled) -> msgspec.Raw:
+    return msgspec.Raw(number.spelling)
+
+
+def _integer(spelling: str) -> float:
+    return _Spelled(spelling) if spelling == "-0" else int(spelling)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        raise ValueError("a key is repeated")
+    return members
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not JSON")
+
+
+def _nesting(value: dict[str, Any]) -> int:
+    level: list[Any] = [value]
+    depth = 0
+    while level:
+        depth += 1
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+    return depth

@@ -1,0 +1,55 @@
+"""One request's use of a model, and what came of it."""
+
+import logging
+import re
+from typing import Any, Literal
+
+from expander.proxy.exact_json import write_object
+from expander.proxy.metrics import Metrics
+from expander.proxy.models import ServedModel
+
+Outcome = Literal["unchanged", "skipped", "expanded", "fallback"]
+_WEAKEST_FIRST: tuple[Outcome, ...] = ("unchanged", "skipped", "expanded", "fallback")
+
+# Too many clauses can be a 500. After any other status a second try would fail alike or, as after
+# 429, add to the load of an engine that asks for less.
+REJECTING_STATUSES = frozenset({400, 413, 500})
+_TIMED_OUT = re.compile(rb'"type"\s*:\s*"\w*(timeout|task_cancelled)_exception"|Time exceeded')
+
+_log = logging.getLogger(__name__)
+
+
+class Expansion:
+    def __init__(self, model: ServedModel, metrics: Metrics) -> None:
+        self._model = model
+        self._metrics = metrics
+        self.version = model.version
+        self.outcome: Outcome | None = None  # None until a search of the request is ours
+        self.queries: list[Any] = []
+
+    def rewritten(self, search: dict[str, Any]) -> bytes | None:
+        """The expanded search, or None if the original is to be sent."""
+        self.queries.append(search.get("query"))
+        try:
+            with self._metrics.rewrite_seconds.time():
+                rewrite = self._model.rewriter.rewrite(search)
+                content = write_object(rewrite.body) if rewrite.changed else None
+        except Exception:
+            _log.exception("A rewrite failed", extra={"fields": {"model": self.version}})
+            self.fall_back("error")
+            return None
+        self.note("expanded" if content else "unchanged")
+        return content
+
+    def fall_back(self, cause: Literal["error", "rejected"], searches: int = 1) -> None:
+        self._metrics.fallbacks.labels(cause).inc(searches)
+        self.note("fallback")
+
+    def note(self, outcome: Outcome) -> None:
+        """Of an _msearch, the item with the most to tell speaks for all."""
+        self.outcome = max(self.outcome or outcome, outcome, key=_WEAKEST_FIRST.index)
+
+
+def is_rejection(status: int, error: bytes) -> bool:
+    """Whether the engine's answer may be the fault of the rewrite."""
+    return status in REJECTING_STATUSES and not _TIMED_OUT.search(error)

@@ -1,0 +1,89 @@
+"""Looks into requests and answers in bounded memory, and leaves them fit to be sent on."""
+
+import io
+import zlib
+from collections.abc import Iterable
+from itertools import chain
+from typing import IO, Any, NamedTuple
+from wsgiref.types import WSGIApplication, WSGIEnvironment
+
+from werkzeug.datastructures import Headers
+from werkzeug.test import run_wsgi_app
+from werkzeug.wsgi import ClosingIterator
+
+MAX_INSPECTED_ANSWER_BYTES = 16 * 1024**2
+
+_GZIP_OR_DEFLATE = zlib.MAX_WBITS | 32
+
+
+class Answer(NamedTuple):
+    """What an application has begun to say. Its body is still to be read, or closed."""
+
+    body: Iterable[bytes]
+    status: str
+    headers: Headers
+
+    @property
+    def code(self) -> int:
+        return int(self.status[:3])
+
+    def close(self) -> None:
+        if hasattr(self.body, "close"):
+            self.body.close()
+
+    def inspected(self) -> tuple["Answer", bytes | None]:
+        """An answer to use in place of this one, and its content unless that is too large."""
+        rest, head, size = iter(self.body), [], 0
+        try:
+            for chunk in rest:
+                head.append(chunk)
+                size += len(chunk)
+                if size > MAX_INSPECTED_ANSWER_BYTES:
+                    return self._replace(body=ClosingIterator(chain(head, rest), self.close)), None
+        except Exception:
+            self.close()
+            raise
+        self.close()
+        whole = b"".join(head)
+        encoding = self.headers.get("Content-Encoding")
+        return self._replace(body=[whole]), inflated(whole, encoding, MAX_INSPECTED_ANSWER_BYTES)
+
+    def with_content(self, content: bytes) -> "Answer":
+        headers = self.headers.copy()
+        headers.remove("Content-Encoding")
+        headers["Content-Length"] = str(len(content))
+        return Answer([content], self.status, headers)
+
+
+def ask(application: WSGIApplication, environ: WSGIEnvironment) -> Answer:
+    return Answer(*run_wsgi_app(application, environ))
+
+
+def inflated(data: bytes, encoding: str | None, limit: int) -> bytes | None:
+    """The bytes without their Content-Encoding; None past the limit, or if we cannot undo it."""
+    if not data or not encoding or encoding.lower() == "identity":
+        return data
+    if encoding.lower() not in ("gzip", "deflate"):
+        return None
+    stream = zlib.decompressobj(_GZIP_OR_DEFLATE)
+    try:
+        content = stream.decompress(data, limit)
+    except zlib.error:
+        return None
+    return content if stream.eof and not stream.unused_data else None
+
+
+class Resumed(io.RawIOBase):
+    """A stream whole again, after its first bytes have been read."""
+
+    def __init__(self, head: bytes, rest: IO[bytes]) -> None:
+        self._head = io.BytesIO(head)
+        self._rest = rest
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._head.read(len(buffer)) or self._rest.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)

@@ -1,0 +1,53 @@
+"""The routes for those who run the proxy: health, readiness and metrics. They need no token."""
+
+from collections.abc import Iterable
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+
+import msgspec
+from werkzeug import Response
+from werkzeug.test import create_environ
+
+from expander.backends.errors import error_response
+from expander.proxy.messages import ask
+from expander.proxy.metrics import Metrics
+from expander.proxy.models import ServedModels
+
+_PREFIX = "/_expander/"
+
+
+def is_own_path(path: str) -> bool:
+    """Nothing under our prefix goes to the engine, not even a mistyped link with a token in it."""
+    return f"{path}/".startswith(_PREFIX)
+
+
+class Operations:
+    def __init__(self, backend: WSGIApplication, models: ServedModels, metrics: Metrics) -> None:
+        self._backend = backend
+        self._models = models
+        self._routes = {"health": self._health, "ready": self._ready, "metrics": metrics.response}
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        route = self._routes.get(environ["PATH_INFO"].removeprefix(_PREFIX).rstrip("/"))
+        if route is None:
+            reason = f"Under {_PREFIX} there is no such route. Known: {', '.join(self._routes)}."
+            response = error_response(404, "resource_not_found_exception", reason)
+        elif environ["REQUEST_METHOD"] not in ("GET", "HEAD"):
+            response = error_response(405, "illegal_argument_exception", "Use GET or HEAD.")
+            response.allow.update(("GET", "HEAD"))
+        else:
+            response = route()
+        return response(environ, start_response)
+
+    def _health(self) -> Response:
+        """The proxy serves, whatever the engine does: restarting it would mend nothing."""
+        model = self._models.promoted()
+        state = {"status": "ok", "model": model.version if model else None}
+        return Response(msgspec.json.encode(state), mimetype="application/json")
+
+    def _ready(self) -> Response:
+        """The engine answers too. We have no credentials, so a 401 is as good as a 200."""
+        answer, _ = ask(self._backend, create_environ("/", method="HEAD")).inspected()
+        if answer.code >= 500:
+            reason = "The search engine does not answer. The proxy's log says why."
+            return error_response(503, "engine_unavailable_exception", reason)
+        return self._health()

@@ -1,0 +1,148 @@
+"""A small trained home, and stand-ins for an engine that fails on demand."""
+
+import json
+import socket
+import threading
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from email.message import Message
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from expander.workflows.training import train
+from prometheus_client.parser import text_string_to_metric_families
+from werkzeug import Request, Response
+
+from expander.settings import Settings
+from expander.workflows.rules import change_rules
+from indexer.home import Home
+from indexer.indexing import IndexOptions, index_entries
+from indexer.records import Record
+
+SEARCH = {"query": {"match": {"text": "heart attack"}}}
+PLAIN_HITS = {f"lay-{number}" for number in range(6)}
+EXPANDED_HITS = PLAIN_HITS | {f"clinical-{number}" for number in range(6)}
+
+_TITLES = {
+    "lay": "Heart attack warning signs",
+    "clinical": "Myocardial infarction thrombolysis",
+    "lung": "Asthma inhaler technique",
+    "bone": "Hip fracture surgery",
+    "skin": "Psoriasis ointment dosing",
+}
+
+
+def trained_home(path, **index_options):
+    """v1 is as trained. In v2, which serves, "heart attack" also finds the clinical records."""
+    records = [
+        Record(f"{kind}-{number}", title, year=2000 + number)
+        for kind, title in _TITLES.items()
+        for number in range(6)
+    ]
+    index_entries(path, records, IndexOptions(**index_options))
+    home = Home.open(path)
+    train(home, Settings(), workers=1)
+    change_rules(home, lambda rules: rules.pin("heart attack", ("myocardial infarction",)))
+    return home
+
+
+def hit_ids(answer):
+    return {hit["_id"] for hit in answer["hits"]["hits"]}
+
+
+def ndjson(*lines):
+    return "".join(json.dumps(line) + "\n" for line in lines).encode()
+
+
+def metric(text, name, **labels):
+    return sum(
+        sample.value
+        for family in text_string_to_metric_families(text)
+        for sample in family.samples
+        if sample.name == name and labels.items() <= sample.labels.items()
+    )
+
+
+def json_response(content, status=200):
+    return Response(json.dumps(content), status, mimetype="application/json")
+
+
+class Backend:
+    """A WSGI application that keeps its requests, and answers with ``answers``, then with {}."""
+
+    def __init__(self):
+        self.requests = []
+        self.answers = []
+
+    def __call__(self, environ, start_response):
+        request = Request(environ)
+        request.get_data()
+        self.requests.append(request)
+        answer = self.answers.pop(0) if self.answers else json_response({})
+        return answer(environ, start_response)
+
+    @property
+    def bodies(self):
+        return [request.data for request in self.requests]
+
+
+@dataclass
+class Received:
+    method: str
+    target: str
+    headers: Message
+    body: bytes
+    client_port: int
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def handle(self):
+        self.server.connections.append(self.connection)
+        with suppress(OSError):  # the proxy hangs up on a slow engine
+            super().handle()
+
+    def do_GET(self):
+        received = Received(
+            self.command, self.path, self.headers, self._body(), self.client_address[1]
+        )
+        self.server.requests.append(received)
+        self.server.respond(self)
+
+    do_HEAD = do_POST = do_PUT = do_DELETE = do_OPTIONS = do_GET  # noqa: N815
+
+    def reply(self, status=200, body=b"{}", headers=()):
+        self.send_response_only(status)
+        for name, value in (*headers, ("Content-Length", len(body))):
+            self.send_header(name, value)
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(body)
+
+    def _body(self):
+        if "Transfer-Encoding" not in self.headers:
+            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        pieces = []
+        while size := int(self.rfile.readline(), 16):
+            pieces.append(self.rfile.read(size + 2)[:-2])
+        self.rfile.readline()
+        return b"".join(pieces)
+
+
+@contextmanager
+def mock_engine(port=0, tls=None):
+    """An HTTP server with ``url`` and ``requests``. Its ``respond`` gets each handler."""
+    with ThreadingHTTPServer(("127.0.0.1", port), _Handler) as engine:
+        if tls:
+            engine.socket = tls.wrap_socket(engine.socket, server_side=True)
+        engine.url = f"{'https' if tls else 'http'}://127.0.0.1:{engine.server_port}"
+        engine.requests, engine.connections, engine.respond = [], [], _Handler.reply
+        threading.Thread(target=engine.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield engine
+        finally:
+            engine.shutdown()
+            for connection in engine.connections:
+                with suppress(OSError):
+                    connection.shutdown(socket.SHUT_RDWR)
