@@ -14,6 +14,7 @@ from itertools import pairwise
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
+from expander.query.infix import quotable
 from expander.query.native import QUOTES
 from expander.query.tree import AndNot, Heading, Prefix, Query, all_of, any_of, word_or_phrase
 from indexer.errors import UserError
@@ -161,7 +162,7 @@ def _text(tokens: Sequence[Token]) -> tuple[str, bool]:
                 raise _MistakeError(token, cause, found.start())
     typed = tokens[0][1:-1] if quotes else " ".join(tokens)
     text = " ".join(_ESCAPE_OR_STAR.sub(r"\1", typed).split())
-    if not text:
+    if not quotable(text):
         raise _MistakeError(tokens[0], "There is no word between these quotes.")
     return text, truncated
 

@@ -64,12 +64,11 @@ class Catalogue:
 
     @cached_property
     def _stems_by_initial(self) -> defaultdict[str, list[str]]:
+        words = self.mirror.words
         stems = defaultdict(list)
-        for stem, records in zip(
-            self.mirror.words.terms, self.mirror.words.frequencies, strict=True
-        ):
+        for stem, label, records in zip(words.terms, words.labels, words.frequencies, strict=True):
             if records:
-                stems[stem[:1]].append(stem)
+                stems[label[:1]].append(stem)  # the stem of "s" is empty
         return stems
 
     @cached_property

@@ -9,7 +9,18 @@ from expander.query.dsl import to_dsl
 from expander.query.native import render
 from expander.query.parser import parse
 from expander.query.resolution import resolve
-from expander.query.tree import And, AndNot, Heading, Leaf, Or, Query, leaves, replace_leaves
+from expander.query.tree import (
+    And,
+    AndNot,
+    Heading,
+    Leaf,
+    Or,
+    Phrase,
+    Query,
+    Word,
+    leaves,
+    replace_leaves,
+)
 from expander.workflows.strategy import notes
 from expander.workflows.strategy.catalogue import Catalogue
 from expander.workflows.strategy.examples import example_rows
@@ -87,10 +98,16 @@ class _Scorer:
         terms = self._meanings
         for leaf in terms:
             if not self._mask(leaf).any():
-                yield f"{render(leaf)} finds no record{self._why_nothing(leaf)}"
+                yield f"`{render(leaf)}` finds no record{self._why_nothing(leaf)}"
+            elif isinstance(leaf, Word | Phrase) and (ignored := self._stop_words_at_ends(leaf)):
+                yield f"`{render(leaf)}` is counted without the stop word `{ignored[0]}`."
         explodes = any(isinstance(leaf, Heading) and leaf.explode for leaf in terms)
         if explodes and self._catalogue.vocabulary is None:
             yield notes.NOT_EXPLODED
+
+    def _stop_words_at_ends(self, leaf: Word | Phrase) -> list[str]:
+        tokens = self._catalogue.mirror.analyzer.tokens(leaf.text)
+        return [word for word, stem in (tokens[0], tokens[-1]) if stem is None]
 
     def _why_nothing(self, leaf: Leaf) -> str:
         mirror = self._catalogue.mirror

@@ -64,14 +64,17 @@ class _Speller:
         return any_of([prefix, *map(word_or_phrase, others)])
 
     def _spellings(self, leaf: Query, texts: list[str]) -> list[str]:
-        stems = [self._mirror.analyzer.terms(text) for text in texts]
-        if all(len(each) <= 1 for each in stems):
-            return [
-                word for each in stems for stem in each for word in self._mirror.spellings(stem)
-            ]
+        patterns = dict.fromkeys(map(self._pattern, texts))
+        if all(len(pattern) == 1 for pattern in patterns):
+            stems = (stem for text in texts for stem in self._mirror.analyzer.terms(text))
+            return [word for stem in stems for word in self._mirror.spellings(stem)]
         matcher = Matcher(self._mirror, resolve(leaf, self._catalogue))
         wordings = Counter(wording for text in texts for _, wording in matcher.occurrences(text))
-        return [wording for wording, _ in wordings.most_common()]
+        return [each for each, _ in wordings.most_common() if self._pattern(each) in patterns]
+
+    def _pattern(self, text: str) -> tuple[str, ...]:
+        """Stop words stay as typed: "vitamin A" is not to become "vitamins"."""
+        return tuple(token.term or token.word for token in self._mirror.analyzer.tokens(text))
 
     def _safe_start(self, spellings: list[str]) -> str | None:
         if len(spellings) < _FEWEST_SPELLINGS or not all(map(str.isalnum, spellings)):
