@@ -1,10 +1,12 @@
 """Reads a run's input to its end, and settles what it adds, replaces and deletes.
 
 Records go straight to the run's segment, so memory grows with their ids alone. Of several entries
-with one id, the last wins, unless they are different records from different sources.
+with one id the last wins. But a file's own id, such as a row number, means nothing in another
+file: where another source's record has it, the newcomer is indexed as ``FILE:ID``.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from pathlib import PurePath
 
 import msgspec
 
@@ -26,48 +28,51 @@ class Changes:
         self.indexed: set[str] = set()
         self.deleted: set[str] = set()
         self.renamed: set[str] = set()
+        self.overwritten: set[str] = set()  # by a record that has the same own id and another title
         self.rejected = 0
         self.rejections: list[Rejection] = []
 
     def read(self, entries: Iterable[Entry]) -> None:
         for entry in entries:
             if isinstance(entry, Record):
-                self._put(entry)
+                self._place(entry)
             elif isinstance(entry, Deletion):
                 self._delete(entry.id)
             else:
                 self._reject(entry)
 
-    def _put(self, record: Record) -> None:
-        settled = self._settle_id(record)
-        if isinstance(settled, Rejection):
-            self._reject(settled)
-            return
-        self.spans[settled.id] = self._segment.append(msgspec.json.encode(settled))
-        self.indexed.add(settled.id)
-        self.deleted.discard(settled.id)
-        if settled.id != record.id:
-            self.renamed.add(settled.id)
+    def _place(self, record: Record) -> None:
+        free = (each for each in _possible_ids(record) if self._held(each) is None)
+        record_id = _version_id(record, self._held) or self._same_key(record) or next(free, None)
+        if record_id is None or len(record_id.encode()) > _LONGEST_ID:
+            cause = "a different record has this id in the home; index the two into separate homes"
+            self._reject(Rejection(record.id_scope or "PMID", f"id {record.id}", cause))
+        else:
+            self._put(record_id, record)
 
-    def _settle_id(self, record: Record) -> Record | Rejection:
-        """A file's own id gives way to another source's record. A PMID cannot be renamed."""
+    def _same_key(self, record: Record) -> str | None:
+        """An update file has another name than the first file, and can change a title."""
         held = self._held(record.id)
-        is_taken = held is not None and not _may_replace(record, held)
-        if record.id_scope and (is_taken or self._held(_renamed(record).id)):
-            record = _renamed(record)
-        elif held and is_taken:
-            return _rejection(record, f"a different record from {held.id_scope} has this id")
-        elif held and not held.id_scope:
-            record = msgspec.structs.replace(record, id_scope="")  # so the id is a PMID after all
-        if len(record.id.encode()) > _LONGEST_ID:
-            return _rejection(record, f"its id is longer than {_LONGEST_ID} bytes")
-        return record
+        return record.id if held and held.id_is_key and not _is_row_number(record) else None
 
-    def _delete(self, record_id: str) -> None:
-        held = self._held(record_id)
-        if held and not held.id_scope:  # a PMID does not name some file's row of that number
-            self.spans[record_id] = None
-            self.deleted.add(record_id)
+    def _put(self, record_id: str, record: Record) -> None:
+        if record_id != record.id:
+            record = msgspec.structs.replace(record, id=record_id)
+            self.renamed.add(record_id)
+        if held := self._held(record_id):
+            if not held.id_scope:  # the id stays a PMID, also when a sheet calls it `id`
+                record = msgspec.structs.replace(record, id_scope="", id_is_key=False)
+            elif _gist(held) != _gist(record):
+                self.overwritten.add(record_id)
+        self.spans[record_id] = self._segment.append(msgspec.json.encode(record))
+        self.indexed.add(record_id)
+        self.deleted.discard(record_id)
+
+    def _delete(self, pmid: str) -> None:
+        held = self._held(pmid)
+        if held and not _is_row_number(held):
+            self.spans[pmid] = None
+            self.deleted.add(pmid)
 
     def _reject(self, rejection: Rejection) -> None:
         if self._strict:
@@ -83,31 +88,39 @@ class Changes:
         if record_id in self.spans:
             span = self.spans[record_id]
             return self._segment.record(span) if span else None
-        row = self._base.row(record_id)
-        return None if row is None else self._base.record(row)
+        return _lookup(self._base, record_id)
 
 
 def find_row(mirror: Mirror, record: Record) -> int | None:
-    """The row that a record read from a file was indexed in; not that of a mere namesake."""
-    for candidate in [_renamed(record), record] if record.id_scope else [record]:
-        row = mirror.row(candidate.id)
-        if row is not None and _may_replace(candidate, mirror.record(row)):
-            return row
+    """The row that a record read from a file was indexed in; never that of a mere namesake."""
+    record_id = _version_id(record, lambda each: _lookup(mirror, each))
+    return None if record_id is None else mirror.row(record_id)
+
+
+def _lookup(mirror: Mirror, record_id: str) -> Record | None:
+    row = mirror.row(record_id)
+    return None if row is None else mirror.record(row)
+
+
+def _version_id(record: Record, lookup: Callable[[str], Record | None]) -> str | None:
+    """The id of an earlier version: one from the same source, or with the same title."""
+    for record_id in _possible_ids(record):
+        held = lookup(record_id)
+        if held and (held.id_scope == record.id_scope or _gist(held) == _gist(record)):
+            return record_id
     return None
 
 
-def _may_replace(new: Record, held: Record) -> bool:
-    """Whether two records with one id are versions of each other, as in a file saved anew."""
-    return new.id_scope == held.id_scope or _gist(new) == _gist(held)
+def _possible_ids(record: Record) -> list[str]:
+    if not record.id_scope:
+        return [record.id]
+    prefixes = PurePath(record.id_scope).name, record.id_scope
+    return [record.id, *(f"{prefix}:{record.id}" for prefix in prefixes)]
+
+
+def _is_row_number(record: Record) -> bool:
+    return bool(record.id_scope) and not record.id_is_key
 
 
 def _gist(record: Record) -> str:
     return (record.title or record.abstract).casefold().rstrip(".")
-
-
-def _renamed(record: Record) -> Record:
-    return msgspec.structs.replace(record, id=f"{record.id_scope}:{record.id}")
-
-
-def _rejection(record: Record, cause: str) -> Rejection:
-    return Rejection(record.id_scope or "the input", f"record {record.id[:40]}", cause)

@@ -53,6 +53,7 @@ class IndexReport(msgspec.Struct, frozen=True):
     rejected: int
     total: int
     renamed: int = 0  # records whose id another source had taken
+    overwritten: int = 0  # records that replaced one with the same own id and another title
     foreign: int = 0  # documents that something else has put into the index
     descriptors: int | None = None  # in the vocabulary, if this run loaded one
     rejections: Sequence[Rejection] = ()  # the first thousand
@@ -151,7 +152,15 @@ class _Run:
             if not (changes.indexed or base or self._options.mesh):
                 first = f" The first fault: {changes.rejections[0]}." if changes.rejected else ""
                 raise UserError(f"The input holds no usable record, so nothing was changed.{first}")
-            build_mirror(folder / generation.mirror, base, changes.spans, segment, self._progress)
+            # With the index's own analyzer, no word is analyzed a second time for the index.
+            build_mirror(
+                folder / generation.mirror,
+                base,
+                changes.spans,
+                segment,
+                self._index.analyzer,
+                self._progress,
+            )
         pending = Pending(generation, self._collection, sorted(changes.spans, key=id_order))
         foreign = commit(self._home, pending, self._index, self._progress)
         return IndexReport(
@@ -160,6 +169,7 @@ class _Run:
             rejected=changes.rejected,
             total=len(Mirror.open(self._home)),
             renamed=len(changes.renamed),
+            overwritten=len(changes.overwritten),
             foreign=foreign,
             rejections=changes.rejections,
         )

@@ -120,5 +120,5 @@ def _build(
     with new_segment(folder) as segment:
         changes = Changes(base, segment, strict=False)
         changes.read(records)
-        build_mirror(folder / name, base, changes.spans, segment, progress)
+        build_mirror(folder / name, base, changes.spans, segment, base.analyzer, progress)
     return name

@@ -4,12 +4,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
+from indexer.analysis import Analyzer
 from indexer.home import Collection, Home
 from indexer.records import Deletion, Record
 
 
 class SearchIndex(Protocol):
     """Each build of the index has its own name; searchers see one build at a time."""
+
+    analyzer: Analyzer
 
     def current(self) -> str | None:
         """The build that searchers see, if any. A UserError if that is not one of ours."""

@@ -78,6 +78,11 @@ def _warn_of_faults(report: "IndexReport") -> None:
             f"Different records from another source already have the ids of {report.renamed:,} "
             "records. Those were kept, and the new ones are indexed as FILE:ID."
         )
+    if report.overwritten:
+        warn(
+            f"{report.overwritten:,} records have replaced one with the same id and another title. "
+            "If the files are unrelated, give their records distinct ids or separate homes."
+        )
     if report.foreign:
         warn(
             f"The index also holds {report.foreign:,} documents that this home did not write. "

@@ -87,5 +87,6 @@ def _ask_model(home: Home, mirror: Mirror) -> tuple[ModelStatus | None, list[str
     except UserError as error:
         return None, [str(error)]
     stale = manifest.fingerprint != mirror.fingerprint
+    status = ModelStatus(version, manifest.created, manifest.records, stale)
     problem = f"Model {version} is stale: the records have changed since. Run `expander train`."
-    return ModelStatus(version, manifest.created, manifest.records, stale), [problem] * stale
+    return status, [problem] if stale else []

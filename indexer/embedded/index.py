@@ -15,14 +15,14 @@ class EmbeddedIndex:
     def __init__(self, home: Home, analyzer: Analyzer) -> None:
         self._home = home
         self._root = embedded_root(home)
-        self._analyzer = analyzer
+        self.analyzer = analyzer
 
     def current(self) -> str | None:
         live = live_generation(self._home)
         return live.index if live and live.index in self.builds() else None
 
     def write(self, build: str, entries: Iterable[Record | Deletion]) -> None:
-        with EmbeddedWriter(self._root / build, self._analyzer) as writer:
+        with EmbeddedWriter(self._root / build, self.analyzer) as writer:
             for entry in entries:
                 if isinstance(entry, Record):
                     writer.put(entry)

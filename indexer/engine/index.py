@@ -26,7 +26,7 @@ _LONGEST_KEYWORD = 8191  # characters: Lucene refuses a term of more than 32,766
 class EngineIndex:
     def __init__(self, client: Elasticsearch, collection: Collection) -> None:
         self._client = client
-        self._collection = collection
+        self.analyzer = collection.analyzer()
         self._alias = collection.index
 
     def current(self) -> str | None:
@@ -42,7 +42,7 @@ class EngineIndex:
     def write(self, build: str, entries: Iterable[Record | Deletion]) -> None:
         name = self._name(build)
         if build not in self.builds():
-            settings = {"analysis": self._collection.analyzer().engine_analysis()}
+            settings = {"analysis": self.analyzer.engine_analysis()}
             self._client.indices.create(index=name, settings=settings, mappings=_mappings(build))
         failures = streaming_bulk(
             self._client,

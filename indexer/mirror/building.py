@@ -4,13 +4,14 @@ Only the records that come or go are analyzed. The rest of each matrix is copied
 """
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
+from indexer.analysis import Analyzer
 from indexer.mirror.counting import Counts, Key, Tally
 from indexer.mirror.layout import Arrays, Manifest, Sparse, id_order, pack, write_generation
 from indexer.mirror.lexicon import Lexicon, stored_occurrences
@@ -24,6 +25,7 @@ def build_mirror(
     base: Mirror,
     changes: Mapping[str, Span | None],
     segment: SegmentWriter,
+    analyzer: Analyzer,
     progress: Progress,
 ) -> None:
     """``changes`` says where each new record lies in the segment; None deletes."""
@@ -33,12 +35,12 @@ def build_mirror(
     spans = list(added.values())
 
     arriving = counted(map(segment.record, spans), "Counting words", len(spans), progress)
-    new = Counts(arriving, base.analyzer)
-    gone = Counts(map(base.record, np.flatnonzero(is_gone).tolist()), base.analyzer)
+    new = Counts(arriving, analyzer)
+    gone = Counts(map(base.record, np.flatnonzero(is_gone).tolist()), analyzer)
 
     progress("Writing the mirror", 0, None)
     occurrences = stored_occurrences(base.arrays) + new.spellings() - gone.spellings()
-    lexicon = Lexicon(occurrences, base.analyzer)
+    lexicon = Lexicon(occurrences, analyzer)
     word_columns = lexicon.columns()
     heading_names = _heading_names(base.headings, new.headings, gone.headings)
     heading_columns = {name: column for column, name in enumerate(heading_names)}
@@ -47,7 +49,7 @@ def build_mirror(
     arrays = Arrays(
         ids=pack(rows.ids),
         places=places[rows.order],
-        digests=rows.merge(base.arrays.digests, list(_digests(segment, spans))),
+        digests=rows.merge(base.arrays.digests, new.digests),
         has_abstract=rows.merge(base.has_abstract, new.has_abstract),
         stems=pack(lexicon.stems),
         labels=pack(lexicon.labels),
@@ -61,7 +63,7 @@ def build_mirror(
         ),
         headings=rows.stack(base.headings, new.headings, heading_columns, heading_names),
     )
-    stop_words = tuple(sorted(base.analyzer.stop_words))
+    stop_words = tuple(sorted(analyzer.stop_words))
     fingerprint = hashlib.blake2b(pack(stop_words).tobytes(), digest_size=16)
     fingerprint.update(arrays.digests.tobytes())
     write_generation(folder, Manifest(fingerprint.hexdigest(), stop_words, segments), arrays)
@@ -100,8 +102,3 @@ def _heading_names(old: TermMatrix, new: Tally[str], gone: Tally[str]) -> list[s
     frequencies = new.totals()
     frequencies.update(dict(zip(old.terms, old.frequencies.tolist(), strict=True)))
     return sorted(frequencies - gone.totals())
-
-
-def _digests(segment: SegmentWriter, spans: Sequence[Span]) -> Iterator[int]:
-    for span in spans:
-        yield int.from_bytes(hashlib.blake2b(segment.line(span), digest_size=8).digest())

@@ -1,11 +1,13 @@
 """Counts the words and headings of records, a batch at a time."""
 
+import hashlib
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 from typing import Generic, TypeVar
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
@@ -58,19 +60,21 @@ class Tally(Generic[Key]):
 
 
 class Counts:
-    """The three matrices of some records, with a column for each spelling."""
+    """What the mirror holds of some records. Each spelling still has its own column."""
 
     def __init__(self, records: Iterable[Record], analyzer: Analyzer) -> None:
         self.words: Tally[Token] = Tally()
         self.subject_words: Tally[Token] = Tally()
         self.headings: Tally[str] = Tally()
         self.has_abstract: list[bool] = []
+        self.digests: list[int] = []
         for record in records:
             headings = record.headings
             self.words.add_row(_tokens(analyzer, [record.title, record.abstract]))
             self.subject_words.add_row(_tokens(analyzer, [*headings, *record.keywords]))
             self.headings.add_row(headings)
             self.has_abstract.append(bool(record.abstract))
+            self.digests.append(_digest(record))
 
     def spellings(self) -> Counter[Token]:
         return self.words.totals() + self.subject_words.totals()
@@ -78,6 +82,12 @@ class Counts:
 
 def _tokens(analyzer: Analyzer, texts: Sequence[str]) -> list[Token]:
     return analyzer.tokens(" ".join(texts))
+
+
+def _digest(record: Record) -> int:
+    """A hash of the content: the same, whichever file the record came from."""
+    content = msgspec.json.encode(msgspec.structs.replace(record, id_scope="", id_is_key=False))
+    return int.from_bytes(hashlib.blake2b(content, digest_size=8).digest())
 
 
 def _regroup(batch: csr_array, targets: NDArray[np.int32], width: int) -> csr_array:

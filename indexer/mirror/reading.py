@@ -1,8 +1,8 @@
 """Reads the mirror.
 
 Rows are the live records, sorted by id, and columns are sorted by term. So the same records give
-the same matrices, in whatever order and however many runs they came. All files are mapped when
-the mirror is opened: it stays whole while a writer publishes the next and removes this one.
+the same matrices, in whatever order and however many runs they came.
+All files are opened at once, so a mirror stays whole while a writer publishes the next and removes it.
 """
 
 from bisect import bisect_left

@@ -4,8 +4,8 @@ Each run adds one segment, so a small update never copies a large collection. A 
 by its place: the number of its segment, its first byte and the byte after its last.
 """
 
-import mmap
 import os
+import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -70,13 +70,17 @@ class RecordStore:
 
     def __init__(self, folder: Path, segments: Sequence[Segment], places: Places) -> None:
         self._folder = folder
-        self._contents = [_map(_path(folder, segment.name), segment.size) for segment in segments]
+        # Open files, unlike mapped ones, don't add all that is read to the process's memory.
+        self._files: list[int] = []
+        for segment in segments:
+            self._files.append(_open(folder, segment))
+            weakref.finalize(self, os.close, self._files[-1])
         self.segments = segments
         self.places = places
 
     def line(self, row: int) -> bytes:
-        segment, start, end = map(int, self.places[row])
-        return self._contents[segment][start:end]
+        segment, start, end = self.places[row].tolist()
+        return os.pread(self._files[segment], end - start, start)
 
     def record(self, row: int) -> Record:
         try:
@@ -116,9 +120,11 @@ def _path(folder: Path, name: str) -> Path:
     return folder / f"{name}.jsonl"
 
 
-def _map(path: Path, size: int) -> mmap.mmap | bytes:
+def _open(folder: Path, segment: Segment) -> int:
+    path = _path(folder, segment.name)
     try:
-        with path.open("rb") as file:
-            return mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) if size else b""
-    except (FileNotFoundError, ValueError) as error:
-        raise DamagedError(f"{path} is damaged or missing: {error}") from error
+        if path.stat().st_size != segment.size:
+            raise DamagedError(f"{path} is damaged: it should have {segment.size:,} bytes")
+        return os.open(path, os.O_RDONLY)
+    except FileNotFoundError as error:
+        raise DamagedError(f"{path} is missing") from error
