@@ -63,7 +63,7 @@ def split_keywords(
             return parse_headings(terms), ()
         headings = [term for term in terms if _looks_like_mesh(term)]
         return parse_headings(headings), plain_keywords(t for t in terms if not _looks_like_mesh(t))
-    if has_pmid and _is_in_medline_order(terms) and all(map(is_title_case, terms)):
+    if has_pmid and _is_in_medline_order(terms) and _is_worded_like_mesh(terms):
         return parse_headings(terms), ()
     return (), plain_keywords(terms)
 
@@ -92,6 +92,12 @@ def _is_surely_mesh(term: str) -> bool:
 
 def _looks_like_mesh(term: str) -> bool:
     return _is_surely_mesh(term) or (is_title_case(term) and "/" not in term.rstrip("/"))
+
+
+def _is_worded_like_mesh(terms: Sequence[str]) -> bool:
+    """Authors use title case too, but they seldom turn a term round, as in "Pain, Referred"."""
+    is_formal = any(", " in term or term.endswith(" as Topic") for term in terms)
+    return is_formal and all(map(is_title_case, terms))
 
 
 def _is_in_medline_order(terms: Sequence[str]) -> bool:

@@ -16,13 +16,19 @@ _TAG = re.compile(rf"([A-Z][A-Z0-9][A-Z0-9\s]{{2}}){HYPHEN}(?:\s|$)")
 
 
 def read_medline(source: Source) -> Iterator[Entry]:
-    records_end_with_so = False
+    block = None
+    has_seen_so = False
     for block in read_blocks(source, _TAG, _begins_next):
-        # NLM ends an article with its SO field. A book (BTI) has none.
-        if records_end_with_so and block.ends_within_a_line and not block.tags & {"SO", "BTI"}:
-            raise source.truncated(f"it ends within the record at line {block.line}")
-        records_end_with_so |= "SO" in block.tags
+        has_seen_so |= "SO" in block.tags
         yield checked(_record, block, source, block.line)
+    if block and _is_cut_short(block, has_seen_so):
+        raise source.truncated(f"it ends within the record at line {block.line}")
+
+
+def _is_cut_short(last: Block, has_seen_so: bool) -> bool:
+    """NLM ends an article with SO, but books (BTI) and typed records have none."""
+    signs = [has_seen_so, "LR" in last.tags, last.ends_within_a_line]  # only NLM writes LR
+    return last.tags.isdisjoint({"SO", "BTI"}) and sum(signs) >= 2
 
 
 def _begins_next(tag: str, block: Block) -> bool:

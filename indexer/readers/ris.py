@@ -42,8 +42,7 @@ def _record(block: Block, scope: str) -> Record:
     if "ER" not in block.tags:
         raise BadRecordError("the record has no ER line, so it may be incomplete")
     pmid = _pmid(block)
-    terms = [term.strip() for line in block.lines("KW") for term in line.split(";")]
-    mesh, keywords = split_keywords(distinct(terms), has_pmid=bool(pmid))
+    mesh, keywords = split_keywords(_items(block, "KW"), has_pmid=bool(pmid))
     record = Record(
         id=pmid,
         title=block.first("TI", "T1", "CT", "BT"),
@@ -53,10 +52,15 @@ def _record(block: Block, scope: str) -> Record:
         authors=tuple(map(short_name, block.values("AU") or block.values("A1"))),
         journal=block.first("J2", "JA", "JO", "T2", "JF"),
         year=year_in(block.first("PY", "Y1", "DA")),
-        publication_types=distinct(block.values("M3")),
+        publication_types=_items(block, "M3"),
         doi=doi_in(block.first("DO")),
     )
     return identified(require_text(record), block.first("AN", "ID"), scope)
+
+
+def _items(block: Block, tag: str) -> tuple[str, ...]:
+    """Exports repeat the tag, go on over untagged lines (EndNote), or use semicolons."""
+    return distinct(item.strip() for line in block.lines(tag) for item in line.split(";"))
 
 
 def _pmid(block: Block) -> str:

@@ -45,51 +45,58 @@ def header_in(line: str, number: int) -> Header | None:
 def read_table(source: Source, header: Header) -> Iterator[Entry]:
     _refuse_repeated_columns(source, header)
     build = partial(_record, header=header, scope=source.scope)
-    lines = _Lines(islice(source.lines(), header.line, None), header.line)
-    # The limit is the whole process's, and lower than ours by default: only ever raise it.
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_LENGTH))
-    rows = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=True)
+    rows = _Rows(islice(source.lines(), header.line, None), header)
     while True:
-        number = lines.begin_row()
         try:
-            cells = next(rows)
-        except StopIteration:
-            return
+            cells = rows.read()
         except csv.Error as error:
-            if not lines.last:
-                raise source.truncated(f"the quotation at line {number} never ends") from error
-            yield Rejection(source.name, f"line {number}", f"the row cannot be read: {error}")
+            if not rows.last_line:
+                raise source.truncated(f"the quotation at line {rows.start} never ends") from error
+            yield Rejection(source.name, f"line {rows.start}", f"the row cannot be read: {error}")
             continue
+        if cells is None:
+            return
         if not any(map(str.strip, cells)) or _repeats(header, cells):
             continue
-        if len(cells) < len(header.names) and not lines.last.endswith("\n"):
-            raise source.truncated(f"it ends within the row at line {number}")
-        yield checked(build, cells, source, number)
+        if len(cells) < len(header.names) and not rows.last_line.endswith("\n"):
+            raise source.truncated(f"it ends within the row at line {rows.start}")
+        yield checked(build, cells, source, rows.start)
 
 
-class _Lines(Iterator[str]):
-    """Feeds the CSV parser, remembers how far that has read, and stops a row that has no end."""
+class _Rows:
+    """The CSV parser, with the line where a row starts and a limit on the row's size."""
 
-    def __init__(self, lines: Iterator[str], number: int) -> None:
+    def __init__(self, lines: Iterator[str], header: Header) -> None:
+        # The limit is the whole process's, and lower than ours by default: only ever raise it.
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_LENGTH))
+        self._parser = csv.reader(
+            iter(self._feed, ""), delimiter=header.separator, skipinitialspace=True, strict=True
+        )
         self._lines = lines
-        self._number = number
-        self._row_size = 0
-        self.last = ""  # empty again at the end of the file
+        self._header = header
+        self._size = 0
+        self.start = self._end = header.line
+        self.last_line = ""  # empty again at the end of the file
 
-    def begin_row(self) -> int:
-        """The number of the row's first line."""
-        self._row_size = 0
-        return self._number + 1
+    def read(self) -> list[str] | None:
+        self.start, self._size = self._end + 1, 0
+        try:
+            return next(self._parser, None)
+        except csv.Error:
+            # Many programs write TSV without quoting, so a title may begin with a quotation mark.
+            cells = self.last_line.split("\t")
+            is_whole = self.start == self._end and len(cells) == len(self._header.names)
+            if self._header.separator == "\t" and is_whole and self._size <= MAX_TEXT_LENGTH:
+                return cells
+            raise
 
-    def __next__(self) -> str:
-        self.last = next(self._lines, "")
-        if not self.last:
-            raise StopIteration
-        self._number += 1
-        self._row_size += len(self.last)
-        if self._row_size > MAX_RECORD_SIZE:
+    def _feed(self) -> str:
+        self.last_line = next(self._lines, "")
+        self._end += 1
+        self._size += len(self.last_line)
+        if self._size > MAX_RECORD_SIZE:
             raise csv.Error(f"it takes more than {MAX_RECORD_SIZE:,} characters")
-        return self.last
+        return self.last_line
 
 
 def _names(line: str, separator: str) -> tuple[str, ...]:

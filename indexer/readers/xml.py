@@ -34,12 +34,8 @@ def read_elements(source: Source, tags: Sequence[str]) -> Iterator[Element]:
     chunks = source.chunks()
     unclaimed = 0
     for chunk in chain([_without_preamble(next(chunks))], chunks):
-        try:
-            parser.feed(chunk)
-        except etree.XMLSyntaxError as error:
-            raise UserError(
-                f"{source.name} is not well-formed XML: {error.msg}. Download or export it again."
-            ) from error
+        if fault := _feed(parser, chunk):
+            raise UserError(f"{source.name} is not well-formed XML: {fault}. Export it again.")
         unclaimed += len(chunk)
         for _, element in cast(Iterator[tuple[str, Element]], parser.read_events()):
             yield element
@@ -64,6 +60,17 @@ def text_of(element: Element | None) -> str:
 
 def line_of(element: Element) -> int:
     return cast(int, element.sourceline)
+
+
+def _feed(parser: etree.XMLPullParser, chunk: bytes) -> str | None:
+    """Parse a chunk, and say what is wrong with it."""
+    try:
+        parser.feed(chunk)
+    except etree.XMLSyntaxError as error:
+        return error.msg
+    # At an undeclared entity lxml gives up on the document, but raises nothing.
+    fatal = parser.feed_error_log.filter_from_fatals()
+    return next((f"{entry.message}, line {entry.line}" for entry in fatal), None)
 
 
 def _inner_text(element: Element) -> str:

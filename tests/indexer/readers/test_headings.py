@@ -1,0 +1,48 @@
+import pytest
+
+from indexer.readers.headings import parse_heading, parse_headings, split_keywords
+from indexer.records import Heading
+
+
+@pytest.mark.parametrize(
+    ("text", "heading"),
+    [
+        ("Gout", Heading("Gout")),
+        ("*Gout", Heading("Gout", major=True)),
+        ("Gout/*", Heading("Gout", major=True)),
+        ("Gout/blood/*drug therapy", Heading("Gout", ("blood", "drug therapy"), major=True)),
+        ("Gout / drug therapy*", Heading("Gout", ("drug therapy",), major=True)),
+        ("Gout/BL/*DT", Heading("Gout", ("blood", "drug therapy"), major=True)),
+        ("*Gout/dt [Drug Therapy]", Heading("Gout", ("drug therapy",), major=True)),
+        ("HIV/AIDS", Heading("HIV/AIDS")),
+    ],
+)
+def test_the_ways_to_write_a_heading(text, heading):
+    assert parse_heading(text) == heading
+
+
+def test_a_name_repeated_for_each_qualifier_is_one_heading():
+    merged = parse_headings(["Gout/blood", "*Gout/urine", ""])
+    assert merged == (Heading("Gout", ("blood", "urine"), major=True),)
+
+
+@pytest.mark.parametrize(
+    ("terms", "has_pmid", "headings"),
+    [
+        ("Escherichia coli; Humans; beta-Lactams", False, "Escherichia coli; Humans; beta-Lactams"),
+        ("Gout/blood; Toes", False, "Gout; Toes"),
+        ("Humans; Gout; sore toes; Big toe; PET/CT", False, "Humans; Gout"),
+        ("Pain, Referred; Quality of Life", True, "Pain, Referred; Quality of Life"),
+        ("Pain, Referred; Quality of Life", False, ""),
+        ("Toes; Pain, Referred", True, ""),
+        ("Pain, Referred; Sore toes", True, ""),
+        ("Gout; Toes", True, ""),
+        ("article; gout/drug therapy; human", True, ""),
+        ("*Body Image; Human", False, ""),
+    ],
+)
+def test_which_keywords_are_headings(terms, has_pmid, headings):
+    terms = terms.split("; ")
+    mesh, keywords = split_keywords(terms, has_pmid=has_pmid)
+    assert "; ".join(heading.name for heading in mesh) == headings
+    assert len(mesh) + len(keywords) == len(terms)

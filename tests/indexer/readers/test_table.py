@@ -1,0 +1,90 @@
+import pytest
+
+from indexer.errors import UserError
+from indexer.records import Record
+
+GOUT = Record(id="12345678", title="Gout, again", abstract="It hurts.", year=2019)
+
+SHEETS = {
+    "semicolons": "pmid;title;abstract;year\n12345678;Gout, again;It hurts.;2019\n",
+    "sep line": "sep=;\npmid;title;abstract;year\n12345678;Gout, again;It hurts.;2019\n",
+    "caption": "Title;Gout\n;;\npmid;title;abstract;year\n12345678;Gout, again;It hurts.;2019",
+    "blank rows": "pmid;title;abstract;year\n\n;;;\n12345678;Gout, again;It hurts.;2019\n ; ;;\n",
+    "header case": "PubMed ID; TITLE ;Abstract;Pub. Year\n12345678;Gout, again;It hurts.;2019",
+    "floats": ',pubmedID,title,abstract,year\n0,12345678.0,"Gout, again",It hurts.,2019.0\n',
+    "thousands": "pmid;title;abstract;year\n12.345.678;Gout, again;It hurts.;2019\n",
+    "date": "pmid;title;abstract;date\n12345678;Gout, again;It hurts.;25/08/2019\n",
+    "line in a cell": 'pmid,title,abstract,year\n12345678,"Gout, again","It\nhurts.",2019\n',
+    "short row": "pmid;title;abstract;year;note\n12345678;Gout, again;It hurts.;2019\n",
+    "row number too": "record_id;pmid;title;abstract;year\n1;12345678;Gout, again;It hurts.;2019\n",
+}
+
+
+@pytest.mark.parametrize("name", SHEETS)
+def test_a_sheet_as_people_save_it(read_content, name):
+    assert read_content(SHEETS[name]) == [GOUT]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("1.23E+07,Gout,2019", "'1.23E+07' is not a PMID"),
+        ("5,Gout,25/08/19", "'25/08/19' has no year of four digits"),
+        ("5,Gout, again,2019", "has 4 cells and the header 3"),
+        ("5,,2019", "no title, abstract"),
+        ('5,"Gout" again,2019', "the row cannot be read"),
+    ],
+)
+def test_a_bad_row_is_reported_at_its_line_and_the_rest_load(read_content, row, cause):
+    first, rejection, last = read_content(f'pmid,title,year\n1,"Two\nlines",\n{row}\n3,Last,\n')
+    assert (first.id, rejection.place, last.id) == ("1", "line 4", "3")
+    assert cause in rejection.cause
+
+
+@pytest.mark.parametrize("pmid", ["", "NA", "nan"])
+def test_a_row_without_a_pmid_takes_the_files_own_id(read_content, pmid):
+    [record] = read_content(f"record_id,pmid,title\n7.0,{pmid},Gout\n")
+    assert (record.id, bool(record.id_scope), record.id_is_key) == ("7", True, False)
+
+
+def test_a_title_is_the_only_column_needed(read_content):
+    assert read_content("Title,Reviewer\nGout,KL\n")[0].title == "Gout"
+
+
+def test_tsv_that_was_written_without_quoting(read_content):
+    records = read_content('id\ttitle\n1\t"Smart" drugs\n2\tA 5" needle\n')
+    assert [record.title for record in records] == ['"Smart" drugs', 'A 5" needle']
+
+
+def test_two_columns_of_one_name_are_refused(read_content):
+    with pytest.raises(UserError, match="2 columns called 'title' at line 1"):
+        read_content("id,Title,title\n1,a,b\n")
+
+
+def test_a_quotation_that_never_ends_is_an_error(read_content):
+    with pytest.raises(UserError, match="quotation at line 3 never ends"):
+        read_content('id,title\n1,a\n2,"b\n3,c\n')
+
+
+@pytest.mark.parametrize(
+    ("cell", "keywords"),
+    [
+        ("gout; uric acid", ("gout", "uric acid")),
+        ("gout | uric acid", ("gout", "uric acid")),
+        ("gout (diagnosis, surgery), uric acid", ("gout (diagnosis, surgery)", "uric acid")),
+        ("['gout', 'uric acid']", ("gout", "uric acid")),
+        ("Arthritis, Gouty", ("Arthritis, Gouty",)),
+    ],
+)
+def test_lists_in_a_cell(read_content, cell, keywords):
+    assert read_content(f"title\tkeywords\nGout\t{cell}\n")[0].keywords == keywords
+
+
+@pytest.mark.parametrize("cell", ["Li KW, Ray B.", "Li K.W., Ray B.", "Li, Kai Wen; Ray, B"])
+def test_authors_in_a_cell(read_content, cell):
+    assert read_content(f"title\tauthors\nGout\t{cell}\n")[0].authors == ("Li KW", "Ray B")
+
+
+def test_beside_a_mesh_column_keywords_stay_keywords(read_content):
+    [record] = read_content("pmid,title,MeSH terms,keywords\n1,Gout,Gout/blood,Humans; Toes\n")
+    assert (record.headings, record.keywords) == (["Gout"], ("Humans", "Toes"))

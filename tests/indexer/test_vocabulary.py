@@ -1,0 +1,103 @@
+import gzip
+
+import pytest
+
+from indexer.errors import UserError
+from indexer.home import Home
+from indexer.vocabulary import (
+    Descriptor,
+    Vocabulary,
+    load_vocabulary,
+    read_vocabulary,
+    store_vocabulary,
+)
+
+GOUT = Descriptor("Gout", ("Podagra", "Gouts"), ("C05.1", "C18.2"))
+ASCII = """\
+*NEWRECORD
+RECTYPE = D
+MH = Gout
+PRINT ENTRY = Podagra|T047|NON|EQV|abcdef
+ENTRY = Gouts
+MN = C05.1
+MN = C18.2
+MH_TH = NLM (1966)
+UI = D000001
+
+"""
+XML = """\
+<DescriptorRecordSet><DescriptorRecord>
+  <DescriptorName><String>Gout</String></DescriptorName>
+  <SeeRelatedList><DescriptorName><String>Toes</String></DescriptorName></SeeRelatedList>
+  <TreeNumberList><TreeNumber>C05.1</TreeNumber><TreeNumber>C18.2</TreeNumber></TreeNumberList>
+  <ConceptList>
+    <Concept><TermList><Term><String>Gout</String></Term><Term><String>Podagra</String></Term>
+    </TermList></Concept>
+    <Concept><TermList><Term><String>Gouts</String></Term></TermList></Concept>
+  </ConceptList>
+</DescriptorRecord></DescriptorRecordSet>
+"""
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("text", [ASCII, XML], ids=["ascii", "xml"])
+def test_both_layouts_give_the_same_descriptor(tmp_path, text, pack):
+    (tmp_path / "mesh").write_bytes(pack(text.encode()))
+    assert read_vocabulary(tmp_path / "mesh").descriptors == [GOUT]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "holds no MeSH descriptors"),
+        ("<PubmedArticleSet/>", "holds no MeSH descriptors"),
+        ("*NEWRECORD\nRECTYPE = Q\nSH = blood\n", "holds no MeSH descriptors"),
+        (XML[:300], "is truncated"),
+        (ASCII + ASCII[:40], "is truncated"),
+    ],
+    ids=["empty", "records", "qualifiers", "cut xml", "cut ascii"],
+)
+def test_a_wrong_file_says_why(tmp_path, text, message):
+    (tmp_path / "mesh").write_text(text)
+    with pytest.raises(UserError, match=message):
+        read_vocabulary(tmp_path / "mesh")
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(UserError, match=r"Cannot read .*d2025\.bin: No such file"):
+        read_vocabulary(tmp_path / "d2025.bin")
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "heading", "term"),
+    [
+        ("descriptors.bin.gz", 30764, "Myocardial Infarction", "Heart Attack"),
+        ("d2022-excerpt.bin", 11, "Graphic Novels", "Comic Books"),
+        ("nlm-desc-samples.xml", 43, "Calcimycin", "A23187"),
+    ],
+)
+def test_real_files(data, name, count, heading, term):
+    vocabulary = read_vocabulary(data / "mesh" / name)
+    assert len(vocabulary.descriptors) == count
+    assert term in vocabulary.find(heading.upper()).entry_terms
+
+
+def test_below_gives_each_narrower_heading_once_and_the_nearest_first():
+    vocabulary = Vocabulary(
+        [
+            GOUT,
+            Descriptor("A Grandchild", (), ("C05.1.4.7",)),
+            Descriptor("Child", (), ("C05.1.4", "C18.2.9.9")),
+            Descriptor("Other Child", (), ("C18.2.9",)),
+            Descriptor("Sibling", (), ("C05.12",)),
+            Descriptor("Parent", (), ("C05",)),
+        ]
+    )
+    assert vocabulary.below("gout") == ["Child", "Other Child", "A Grandchild"]
+    assert vocabulary.below("Sibling") == vocabulary.below("Podagra") == []
+
+
+def test_a_home_keeps_its_vocabulary(tmp_path):
+    assert load_vocabulary(Home(tmp_path)) is None
+    store_vocabulary(Home(tmp_path), Vocabulary([GOUT]))
+    assert load_vocabulary(Home(tmp_path)).descriptors == [GOUT]
