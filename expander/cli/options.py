@@ -32,3 +32,9 @@ workers_option = click.option(
 dask_option = click.option(
     "--dask", metavar="ADDRESS", help="Spread the work over the Dask cluster at this address."
 )
+model_option = click.option(
+    "--model", "version", metavar="VERSION", help="Use this version.  [default: the serving one]"
+)
+all_words_option = click.option(
+    "--all-words", is_flag=True, help="Require every word, as `operator: and` does."
+)

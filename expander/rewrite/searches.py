@@ -118,11 +118,18 @@ class Recogniser:
         return searched(fields.text) or (has_prose and (searched(fields.mesh) or not fields.text))
 
 
-def whole_record_query(fields: Fields, text: str) -> Clause:
+def whole_record_query(
+    fields: Fields, text: str, *, all_words: bool = False, boost: float = 1.0
+) -> Clause:
     """The plain search that a portal's search box would send."""
+    options: Clause = {"query": text}
+    if all_words:
+        options["operator"] = "and"
+    if boost != 1:
+        options["boost"] = boost
     if fields.text:
-        return {"match": {fields.text: text}}
-    return {"multi_match": {"query": text, "fields": [fields.title, fields.abstract]}}
+        return {"match": {fields.text: options}}
+    return {"multi_match": {**options, "fields": [fields.title, fields.abstract]}}
 
 
 def _is_plain(kind: str, text: object) -> bool:

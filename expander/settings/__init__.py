@@ -12,6 +12,7 @@ from typing import Any
 
 import msgspec
 
+from expander.settings.clusters import ClusterSettings
 from expander.settings.rewrite import RewriteSettings
 from expander.settings.serve import ServeSettings
 from expander.settings.train import TrainSettings
@@ -21,6 +22,7 @@ from indexer.home import Home
 
 class Settings(msgspec.Struct, frozen=True):
     train: TrainSettings = TrainSettings()
+    clusters: ClusterSettings = ClusterSettings()
     rewrite: RewriteSettings = RewriteSettings()
     serve: ServeSettings = ServeSettings()
 
@@ -69,7 +71,7 @@ def _check(tables: Mapping[str, Any], origin: str) -> None:
     _refuse_unknown(tables, Settings.__struct_fields__, origin)
     for section, values in tables.items():
         if isinstance(values, Mapping):
-            known = getattr(Settings(), section).__struct_fields__
+            known = getattr(Settings(), section).__struct_encode_fields__
             _refuse_unknown(values, known, f"[{section}] of {origin}")
     try:
         msgspec.convert(tables, Settings, strict=False)

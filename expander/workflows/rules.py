@@ -17,7 +17,21 @@ LONGEST_PHRASE = 200  # characters
 
 class RulesInForce(msgspec.Struct, frozen=True):
     rules: Rules
-    version: str | None  # the version that serves them; None until a model is trained
+    version: str | None  # the one that serves; None until a model is trained
+    warning: str = ""
+
+
+def rules_in_force(home: Home) -> RulesInForce:
+    """The home's rules. After a rollback, the version that serves may have older ones."""
+    store, rules = ModelStore(home), load_rules(home)
+    version = store.current_version()
+    if version is None or store.rules(version) == rules:
+        return RulesInForce(rules, version)
+    warning = (
+        f"Model {version} serves with the rules that it was made with, not the home's present "
+        "ones. The next change of a rule, or the next training, puts those into service."
+    )
+    return RulesInForce(rules, version, warning)
 
 
 def change_rules(home: Home, change: Callable[[Rules], Rules]) -> RulesInForce:

@@ -1,0 +1,89 @@
+"""``make demo``: index 30,000 PubMed records, train, and search through the proxy over HTTP."""
+
+import json
+import subprocess
+import sys
+import textwrap
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+import urllib3
+
+from benchmarks.pubmed import pubmed_file
+from expander.cli.output import print_table, say
+
+# Not the default home, so that the demo can never replace anybody's own records.
+HOME = Path("demo-home")
+SEARCHES = ("hypertension", "kidney transplantation", "breast neoplasms")
+_EXPANDER = (sys.executable, "-m", "expander")
+
+
+def main() -> None:
+    records = pubmed_file()
+    started = time.monotonic()
+    _run("index", str(records), "--replace")
+    _run("train")
+    with _server() as url:
+        for text in SEARCHES:
+            _show(url, text)
+    say(
+        f"\nThat took {time.monotonic() - started:.0f} s. To open the server and its console:\n\n"
+        f"    .venv/bin/expander serve --home {HOME}\n"
+    )
+
+
+def _run(*arguments: str) -> None:
+    say(f"\n$ expander {' '.join(arguments)} --home {HOME}")
+    if code := subprocess.run([*_EXPANDER, *arguments, "--home", HOME]).returncode:
+        sys.exit(code)
+
+
+@contextmanager
+def _server() -> Iterator[str]:
+    command = [*_EXPANDER, "serve", "--port", "0", "--workers", "1", "--home", str(HOME)]
+    with (
+        (HOME / "demo.log").open("w") as log,
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True) as server,
+    ):
+        try:
+            announcement = server.stdout.readline() if server.stdout else ""
+            if not announcement:
+                sys.exit(f"The server did not start. See {log.name}.")
+            yield announcement.split()[-1]
+        finally:
+            server.terminate()
+
+
+def _show(url: str, text: str) -> None:
+    body = {"query": {"match": {"text": text}}, "size": 5, "track_total_hits": True}
+    say(f"\nPOST /articles/_search {json.dumps(body['query'])}\n")
+    plain, expanded = (_search(url, body, switch) for switch in ("off", "on"))
+    print_table(
+        [f"plain: {plain['total']['value']} hits", f"expanded: {expanded['total']['value']} hits"],
+        zip_longest(_titles(plain), _titles(expanded)),
+    )
+    explain = [*_EXPANDER, "explain", text, "--json", "--home", str(HOME)]
+    explanation = json.loads(subprocess.check_output(explain))
+    added = (f"{term['text']} ({term['source']})" for term in explanation["terms"][:8])
+    say(f"Added: {', '.join(added)}, ...")
+    for stand_in in explanation["queries"]:
+        say(f'Learned query for "{stand_in["typed"]}": {stand_in["query"]}')
+
+
+def _search(url: str, body: dict[str, Any], switch: str) -> Any:
+    response = urllib3.request(
+        "POST", f"{url}/articles/_search", json=body, headers={"X-Expander": switch}, timeout=60
+    )
+    return response.json()["hits"]
+
+
+def _titles(found: dict[str, Any]) -> list[str]:
+    return [textwrap.shorten(hit["_source"]["title"], 70) for hit in found["hits"]]
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,76 @@
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from expander.cli import options
+from expander.cli.cluster_options import cluster_options
+from expander.cli.output import print_json, print_table, progress_display, say, warn
+from expander.settings.train import HeadingAlgorithm
+
+
+@click.command()
+@options.seed_option
+@click.option("--topics", type=options.existing_file, help="Promote only if no worse on these.")
+@click.option("--qrels", type=options.existing_file, help="The judgments for --topics.")
+@click.option("--no-promote", is_flag=True, help="Store the model without serving it.")
+@click.option(
+    "--heading-algorithm",
+    type=click.Choice(get_args(HeadingAlgorithm), case_sensitive=False),
+    help="What evolves the headings' queries. The flags that follow are for the clusters.",
+)
+@cluster_options
+@options.workers_option
+@options.dask_option
+@options.home_option
+@options.json_option
+def train(
+    seed: int | None,
+    topics: Path | None,
+    qrels: Path | None,
+    no_promote: bool,
+    heading_algorithm: str | None,
+    cluster_flags: dict[str, Any],
+    workers: int | None,
+    dask: str | None,
+    home_path: Path,
+    as_json: bool,
+) -> None:
+    """Learn a new model version, and promote it."""
+    if (topics is None) != (qrels is None):
+        raise click.UsageError("Give --topics and --qrels together.")
+
+    from expander.evaluation.judged import JudgedFiles
+    from expander.settings import load_settings
+    from expander.workflows import training
+    from indexer.home import Home
+
+    home = Home.open(home_path)
+    train_flags = {"seed": seed, "heading_algorithm": heading_algorithm}
+    settings = load_settings(home, {"train": train_flags, "clusters": cluster_flags})
+    with progress_display() as progress:
+        trained = training.train(
+            home,
+            settings,
+            promote=not no_promote,
+            judged=JudgedFiles(topics, qrels) if topics and qrels else None,
+            workers=workers,
+            dask=dask,
+            progress=progress,
+        )
+    manifest = trained.manifest
+    for warning in trained.warnings:
+        warn(warning)
+    if as_json:
+        shown = ("version", "records", "clusters", "heading_queries", "measures", "evaluation")
+        summary = {name: getattr(manifest, name) for name in shown}
+        print_json({**summary, "promoted": trained.promoted, "warnings": trained.warnings})
+        return
+    if scores := manifest.evaluation:
+        rows = ([system, *measures.values()] for system, measures in scores.items())
+        print_table(["system", *scores["new"]], rows)
+    say(
+        f"Model {manifest.version}: {manifest.clusters:,} clusters and "
+        f"{manifest.heading_queries:,} heading queries from {manifest.records:,} records. "
+        + ("It is now serving." if trained.promoted else "It is stored, and not serving.")
+    )
