@@ -36,7 +36,7 @@ FIELD_OF = MappingProxyType({name: field for field, names in _NAMES.items() for 
 _NO_VALUE = frozenset({"", "-", "0", "na", "n/a", "#n/a", "nan", "none", "null"})
 _EMBASE_SOURCE = re.compile(r"(.+?) \((\d{4})\)")  # Cancer (2004) 102:4 (253-258)
 _QUOTED_ITEM = re.compile(r"'([^']*)'|\"([^\"]*)\"")
-_COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^(),]*(?:,[^(),]*){0,20}\))")
+_BETWEEN_COMMAS = re.compile(r"(?:\([^()]*\)|[^,])++")  # Embase: gout (diagnosis, surgery), toe
 _ENDS_WITH_INITIALS = re.compile(r"\w\w (?:[A-Z][.-]{0,2}){1,4}$")
 
 Value = str | Sequence[str]
@@ -109,7 +109,7 @@ def _keywords(value: Value) -> list[str]:
     items = _items(value)
     if len(items) != 1 or not isinstance(value, str):
         return items
-    pieces = _items(_COMMA_OUTSIDE_BRACKETS.split(items[0]))
+    pieces = _items(_BETWEEN_COMMAS.findall(items[0]))
     is_one_heading = is_title_case(items[0].partition("/")[0]) and CHECK_TAGS.isdisjoint(pieces)
     return items if is_one_heading else pieces
 

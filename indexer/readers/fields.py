@@ -7,7 +7,7 @@ _YEAR = re.compile(r"(?<!\d)(1[5-9]\d\d|20\d\d)(?:[01]\d[0-3]\d)?(?!\d)")
 _DOI = re.compile(r"10\.\d{4,9}/\S+")
 _NAME_SUFFIX = re.compile(r"(Jr|Sr|\d(?:st|nd|rd|th)|II|III|IV)\.?")
 _GIVEN_NAME_PARTS = re.compile(r"[^\s.-]+")
-_DOTTED_INITIALS = re.compile(r"(.+?) ((?:[^\W\d]\.[ -]?)+)")
+_DOTTED_INITIALS = re.compile(r"(.+?) ((?:[^\W\d]\.[ -]?){1,4})")
 _MAX_GIVEN_NAMES = 4
 
 
