@@ -116,9 +116,8 @@ class Compiler:
         should = self._each(options.should, depth)
         must_not = self._each(options.must_not, depth)
         if not must and not should:
-            if not must_not:
-                return self._build.everything()
-            must = [constant(self._build.everything(), 0.0)]
+            everything = self._build.everything()
+            return boolean([constant(everything, 0.0)], [], must_not) if must_not else everything
         minimum = required_clauses(options.minimum_should_match, len(should))
         return boolean(must, should, must_not, minimum)
 

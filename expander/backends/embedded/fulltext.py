@@ -62,7 +62,7 @@ class FullText:
         _refuse_syntax(text, _LUCENE_SYNTAX, "query_string")
         # The engine applies the minimum to the outermost query, if that is a plain list of words.
         weighted = _weighted_fields(fields)
-        is_one_list = list(weighted.values()) == [1.0] or (
+        is_one_list = len(weighted) == 1 or (
             options.type == "cross_fields" and set(weighted) <= set(TEXT_FIELDS)
         )
         return self.multi_match(

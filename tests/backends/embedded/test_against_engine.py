@@ -17,27 +17,9 @@ ODD_RECORDS = [
     Record("an id that is long", "The patient's blood", "Pressure of the cells"),
 ]
 WORDS = [
-    "patients",
-    "patient's",
-    "blood",
-    "pressure",
-    "cells",
-    "Human",
-    "treatment",
-    "disease",
-    "acute",
-    "renal",
-    "the",
-    "of",
-    "and",
-    "quality",
-    "life",
-    "s",
-    "CD4",
-    "beta-blocker",
-    "T-cell",
-    "1987",
-    "unheardof",
+    *("patients", "patient's", "blood", "pressure", "cells", "Human", "treatment", "disease"),
+    *("acute", "renal", "the", "of", "and", "quality", "life", "s", "CD4", "beta-blocker"),
+    *("T-cell", "1987", "unheardof"),
 ]
 FIELDS = ["text", "title", "abstract", "keywords", "mesh", "unmapped"]
 
@@ -143,6 +125,18 @@ def test_a_tree_matches_the_same_records(both, query):
 @pytest.mark.parametrize("field", ["text", "keywords"])
 def test_phrases_keep_gaps_and_stay_within_one_value(both, field, phrase):
     assert_same_matches(both, {"match_phrase": {field: phrase}})
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        {"bool": {"must_not": {"match": {"text": "blood"}}, "minimum_should_match": 1}},
+        {"query_string": {"query": "blood cell", "fields": ["title^2"], "minimum_should_match": 2}},
+    ],
+    ids=["only must_not", "one boosted field"],
+)
+def test_a_minimum_applies_where_the_engine_applies_it(both, query):
+    assert_same_matches(both, query)
 
 
 def weighted(word, boost):
