@@ -5,14 +5,13 @@ placeholder for each stop word. Dropping the placeholders leaves gaps in the pos
 them out of the field's length, as in Lucene, so phrases and BM25 agree with the engine's.
 """
 
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import tantivy
 
-from indexer.analysis import Analyzer
+from indexer.analysis import Analyzer, Memo
 from indexer.records import Record
 from indexer.storage import DamagedError
 
@@ -28,7 +27,6 @@ _STOP_WORD = "_"
 # Keeps a phrase from running on from one value into the next, even across many stop words.
 _BETWEEN_VALUES = f" {_STOP_WORD}" * 16 + " "
 _PACKED_BYTES = 8
-_CACHED_CHUNKS = 200_000
 
 
 def create_index(folder: Path) -> tantivy.Index:
@@ -88,12 +86,11 @@ class DocumentMaker:
     """Turns records into tantivy documents."""
 
     def __init__(self, analyzer: Analyzer) -> None:
-        @lru_cache(_CACHED_CHUNKS)
         def chunk_terms(chunk: str) -> str:
             tokens = analyzer.chunk_tokens(chunk)
             return " ".join(_STOP_WORD if term is None else stored_term(term) for _, term in tokens)
 
-        self._chunk_terms = chunk_terms
+        self._chunk_terms = Memo(chunk_terms).__getitem__
 
     def __call__(self, record: Record) -> tantivy.Document:
         source = record.document()
