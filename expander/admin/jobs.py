@@ -1,0 +1,126 @@
+"""The home's one training job, kept on disk so that every worker of the server sees the same.
+
+The trainer holds a lock for as long as it lives. A job that says that it runs while nobody holds
+the lock has therefore died, however it died. Cancelling leaves a marker that the trainer obeys, so
+no process id is ever stored or signalled.
+"""
+
+import fcntl
+import shutil
+import subprocess
+import sys
+import threading
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import BinaryIO, Literal
+
+import msgspec
+from filelock import FileLock
+from msgspec.structs import replace
+
+from expander.settings.clusters import ClusterSettings
+from expander.settings.train import TrainSettings
+from indexer.errors import UserError
+from indexer.home import Home
+from indexer.storage import read_document, write_document
+
+_LOG_TAIL_BYTES = 2_000
+
+
+class Order(msgspec.Struct, frozen=True):
+    train: TrainSettings
+    clusters: ClusterSettings
+    promote: bool
+
+
+class Job(msgspec.Struct, frozen=True):
+    started: str  # ISO 8601, in UTC
+    state: Literal["running", "cancelling", "cancelled", "failed", "done"] = "running"
+    stage: str = "Starting"
+    done: int = 0
+    total: int | None = None
+    history: tuple[tuple[int, float], ...] = ()  # generation and fitness of the clusters
+    version: str | None = None
+    promoted: bool = False
+    warnings: tuple[str, ...] = ()
+    error: str | None = None
+
+
+class JobFolder:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._folder = home.path / "training"
+        self.order = self._folder / "order.json"
+        self.job = self._folder / "job.json"
+        self.topics = self._folder / "topics"
+        self.qrels = self._folder / "qrels"
+        self.cancel_marker = self._folder / "cancel"
+        self._log = self._folder / "log"
+        self._life = self._folder / "life"
+        # Looking at the life lock takes it for a moment, which must not fail a start.
+        self._turn = FileLock(self._folder / "lock")
+
+    def latest(self) -> Job | None:
+        if not self.job.exists():
+            return None
+        with self._turn, self._life.open("ab") as life:
+            is_alive = not _take(life)
+            job = read_document(self.job, Job)
+        if job.state != "running":
+            return job
+        if self.cancel_marker.exists():
+            return replace(job, state="cancelling" if is_alive else "cancelled")
+        return job if is_alive else replace(job, state="failed", error=self._last_words())
+
+    def start(self, order: Order, judged: tuple[Path, Path] | None) -> Job:
+        self._folder.mkdir(exist_ok=True)
+        with self._turn, self._life.open("ab") as life:
+            if not _take(life):
+                raise UserError("A model is being trained already. Wait for it, or cancel it.")
+            for leftover in (self.cancel_marker, self.topics, self.qrels):
+                leftover.unlink(missing_ok=True)
+            if judged:
+                shutil.copyfile(judged[0], self.topics)
+                shutil.copyfile(judged[1], self.qrels)
+            job = Job(datetime.now(UTC).isoformat(timespec="seconds"))
+            write_document(self.order, order)
+            write_document(self.job, job)
+            self._spawn(life)
+        return job
+
+    def cancel(self) -> Job:
+        job = self.latest()
+        if job is None or job.state not in ("running", "cancelling"):
+            raise UserError("No model is being trained, so there is nothing to cancel.")
+        self.cancel_marker.touch()
+        return replace(job, state="cancelling")
+
+    def _spawn(self, life: BinaryIO) -> None:
+        """The trainer inherits the lock, and has a session of its own to outlive this worker."""
+        module = ["-P", "-X", "faulthandler", "-m", "expander.admin.trainer"]
+        with self._log.open("wb") as log:
+            trainer = subprocess.Popen(
+                [sys.executable, *module, self._home.path],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[life.fileno()],
+                start_new_session=True,
+            )
+        threading.Thread(target=trainer.wait, daemon=True).start()
+
+    def _last_words(self) -> str:
+        if words := self._log.read_bytes()[-_LOG_TAIL_BYTES:].decode(errors="replace").strip():
+            return f"The training process crashed. The end of {self._log}:\n{words}"
+        return (
+            "The training process was killed from outside, as happens when memory runs out or "
+            "the machine restarts. Start it again."
+        )
+
+
+def _take(life: BinaryIO) -> bool:
+    try:
+        fcntl.flock(life, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

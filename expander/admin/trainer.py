@@ -1,0 +1,88 @@
+"""The process behind a training job: ``python -m expander.admin.trainer HOME``, run by ``jobs``."""
+
+import os
+import signal
+import sys
+import threading
+
+from msgspec.structs import replace
+
+from expander.admin.jobs import Job, JobFolder, Order
+from expander.settings import load_settings
+from indexer.errors import UserError
+from indexer.home import Home
+from indexer.storage import read_document, write_document
+
+_SECONDS_BETWEEN_REPORTS = 0.25
+_NICENESS = 10  # searches come first
+_MOST_POINTS = 400
+
+
+class _Reporter:
+    """Collects the learner's calls, which come far more often than they are worth writing down."""
+
+    def __init__(self, folder: JobFolder) -> None:
+        self._folder = folder
+        self._ended = threading.Event()
+        self._thread = threading.Thread(target=self._report_until_ended, daemon=True)
+        self._history: list[tuple[int, float]] = []
+        self._job = read_document(folder.job, Job)
+        self._thread.start()
+
+    def progress(self, stage: str, done: int, total: int | None) -> None:
+        self._job = replace(self._job, stage=stage, done=done, total=total)
+
+    def watch(self, generation: int, fitness: float) -> None:
+        self._history.append((generation, fitness))
+
+    def end(self) -> Job:
+        self._ended.set()
+        self._thread.join()
+        return self._latest()
+
+    def _latest(self) -> Job:
+        step = len(self._history) // _MOST_POINTS + 1
+        return replace(self._job, history=tuple(self._history[::step]))
+
+    def _report_until_ended(self) -> None:
+        while not self._ended.wait(_SECONDS_BETWEEN_REPORTS):
+            if self._folder.cancel_marker.exists():
+                # Our workers go with us. A model is renamed into place, so none is left half made.
+                os.killpg(os.getpid(), signal.SIGTERM)
+            write_document(self._folder.job, self._latest())
+
+
+def _train(home: Home) -> None:
+    os.nice(_NICENESS)
+    folder = JobFolder(home)
+    reporter = _Reporter(folder)
+    # Imported late, so that a cancel need not wait for it.
+    from expander.evaluation.judged import JudgedFiles
+    from expander.workflows.training import train
+
+    order = read_document(folder.order, Order)
+    try:
+        trained = train(
+            home,
+            replace(load_settings(home), train=order.train, clusters=order.clusters),
+            promote=order.promote,
+            judged=JudgedFiles(folder.topics, folder.qrels) if folder.topics.exists() else None,
+            progress=reporter.progress,
+            watch=reporter.watch,
+        )
+    except UserError as error:
+        job = replace(reporter.end(), state="failed", error=str(error))
+    else:
+        job = replace(
+            reporter.end(),
+            state="done",
+            history=trained.manifest.history,
+            version=trained.manifest.version,
+            promoted=trained.promoted,
+            warnings=tuple(trained.warnings),
+        )
+    write_document(folder.job, job)
+
+
+if __name__ == "__main__":
+    _train(Home.open(sys.argv[1]))

@@ -1,0 +1,120 @@
+"""A librarian's Boolean strategy: learned from examples, chosen or edited, scored and exported."""
+
+from typing import Annotated
+
+import msgspec
+from werkzeug import Response
+
+from expander.admin.inputs import from_url, uploaded
+from expander.admin.routing import Done
+from expander.admin.runs import load_run, store_run
+from expander.query.native import render
+from expander.query.parser import parse
+from expander.workflows.strategy.catalogue import Catalogue
+from expander.workflows.strategy.examples import pasted_examples, read_examples
+from expander.workflows.strategy.exports import FORMATS, export_query
+from expander.workflows.strategy.report import write_report
+from expander.workflows.strategy.results import Examples, Interval, Options, Score, Strategies
+from expander.workflows.strategy.scoring import score
+from indexer.errors import UserError
+from indexer.home import Home
+
+MAX_EVALUATIONS = 500_000  # learning holds a thread of the server
+
+
+class Learning(Options, frozen=True):
+    """The examples are the form's ``file``, else the text ``examples``, else those of ``run``."""
+
+    examples: str = ""
+    run: str | None = None
+
+
+class Selection(msgspec.Struct, forbid_unknown_fields=True):
+    """A typed ``query``, else a ``point`` of the run's front, else its recommended one."""
+
+    run: str | None = None
+    point: Annotated[int, msgspec.Meta(ge=0)] | None = None
+    query: str | None = None
+
+
+class Export(msgspec.Struct, forbid_unknown_fields=True):
+    format: str
+    query: str
+    run: str | None = None
+
+
+class Shown(msgspec.Struct):
+    run: str | None = None
+    point: int | None = None  # None when the query is not on the front
+    expected_recall: Interval | None = None
+    score: Score | None = None
+    strategies: Strategies | None = None
+    stale: bool = False  # the records have changed since the run
+
+
+def learn(home: Home, asked: Learning) -> Done:
+    from expander.workflows.strategy.learning import learn_strategies
+
+    if (asked.evaluations or 0) > MAX_EVALUATIONS:
+        raise UserError(
+            f"The console allows {MAX_EVALUATIONS:,} evaluations. For more, use `expander learn`."
+        )
+    options = Options(*(getattr(asked, name) for name in Options.__struct_fields__))
+    strategies = learn_strategies(home, _examples(home, asked), options)
+    run = store_run(home, strategies)
+    return Done({"run": run, "strategies": strategies}, arguments={"run": run})
+
+
+def show(home: Home, asked: Selection) -> Shown:
+    strategies = load_run(home, asked.run) if asked.run else None
+    text = asked.query or (strategies and _chosen_query(strategies, asked.point))
+    if not text:
+        return Shown()
+    catalogue, query = Catalogue(home), parse(text)
+    if strategies is None:
+        return Shown(score=score(catalogue, query, None, cross_validated=False))
+    front = [strategy.query for strategy in strategies.front]
+    point = front.index(render(query)) if render(query) in front else None
+    estimate = None if point is None else strategies.front[point].expected_recall
+    return Shown(
+        asked.run,
+        point,
+        estimate,
+        score(catalogue, query, strategies.examples, cross_validated=estimate is not None),
+        strategies,
+        stale=strategies.fingerprint != catalogue.mirror.fingerprint,
+    )
+
+
+def export(home: Home) -> Response:
+    """A query opens in the browser, to be copied. Hits and the report are downloads."""
+    asked = from_url(Export)
+    if asked.format == "report":
+        strategies = load_run(home, asked.run) if asked.run else None
+        examples = strategies.examples if strategies else None
+        content = write_report(home, asked.query, examples, strategies)
+        media_type, suffix = "text/markdown", ".md"
+    else:
+        content = export_query(home, asked.query, asked.format)
+        media_type, suffix = FORMATS[asked.format].media_type, FORMATS[asked.format].suffix
+    disposition = "inline" if suffix in (".txt", ".json") else "attachment"
+    headers = {"Content-Disposition": f"{disposition}; filename=strategy-{asked.format}{suffix}"}
+    return Response(content, headers=headers, mimetype=media_type)
+
+
+def _examples(home: Home, asked: Learning) -> Examples:
+    with uploaded("file") as path:
+        if path and asked.examples:
+            raise UserError("There are both pasted examples and a file. Give one or the other.")
+        if path:
+            return read_examples(home, path)
+    if asked.run and not asked.examples:
+        return load_run(home, asked.run).examples
+    return pasted_examples(home, asked.examples)
+
+
+def _chosen_query(strategies: Strategies, point: int | None) -> str:
+    point = strategies.recommended if point is None else point
+    if point >= len(strategies.front):
+        raise UserError(f"The run has points 0 to {len(strategies.front) - 1}, and no {point}.")
+    return strategies.front[point].query
