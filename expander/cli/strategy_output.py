@@ -51,7 +51,10 @@ def print_score(score: Score, expected_recall: Interval | None = None) -> None:
         label = f"{number} NOT" if block.excluded else str(number)
         rows.append((label, f"{block.hits:,}", block.examples, block.query))
         rows += [("", f"{p.hits:,}", p.examples, f"  {p.query}") for p in block.alternatives]
-    print_table(("Block", "Hits", "Examples", "Query"), rows)
+    if score.examples:
+        print_table(("Block", "Hits", "Examples", "Query"), rows)
+    else:
+        print_table(("Block", "Hits", "Query"), [(label, hits, q) for label, hits, _, q in rows])
     if score.missed:
         missed = [
             (each.id, ", ".join(str(block + 1) for block in each.blocks), each.title)

@@ -7,6 +7,7 @@ line of prose gives only the ids that it labels, so that a year never passes for
 
 import csv
 import re
+import unicodedata
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ MAX_CHARACTERS = 10_000_000
 
 _LABEL = r"(?:pubmed[ _]?(?:id)?|pmid|uid|(?:record|doc)?[ _]?id|doi)s?"
 _COLUMN_NAME = re.compile(_LABEL, re.IGNORECASE)
-_NOT_AN_ID = re.compile(rf"\[{_LABEL}\]|\b{_LABEL}(?![^\W\d]):?|\bOR\b", re.IGNORECASE)
+_NOT_AN_ID = re.compile(rf"\[{_LABEL}\]|\b(?:pmid(?=\d)|(?:{_LABEL}|or)(?![\w-]):?)", re.IGNORECASE)
 _REMARK = re.compile(r"^(?:\d{1,4}[.)]|[-*\u2022])\s+|\s#.*")  # a list's numbering, or a comment
 _SEPARATORS = re.compile(r"""[\s,;|"'\u201c\u201d\u2018\u2019\[\]\ufeff\u200b]+""")
 _PMID = re.compile(
@@ -26,6 +27,8 @@ _DOI = re.compile(r"""\b10\.\d{4,9}/[^\s"']*[^\s"'.,;]""")
 _AS_DECIMAL = re.compile(r"(?<![\w.])(\d+)[.,]0{1,2}(?![\w.,])")  # as data frames save numbers
 _IN_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[,.' \u00a0\u202f]\d{3}){1,2}")
 _LOOKS_LIKE_ID = re.compile(r"[\w.:-]*\d[\w.:-]*")
+_ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d")
+_ASIDES = ("#", "```", "sep=")
 _MOST_SHEET_COLUMNS = 4
 
 
@@ -41,14 +44,14 @@ def read_mentions(text: str, is_held: Callable[[str], bool]) -> list[Mention]:
     if len(text) > MAX_CHARACTERS:
         raise UserError(f"A list of ids may have {MAX_CHARACTERS:,} characters. Shorten it.")
     lines = [line.strip() for line in text.removeprefix("\ufeff").splitlines()]
-    lines = [line for line in lines if _SEPARATORS.sub("", line) and not line.startswith("#")]
-    per_line = [_mentions(line, is_held) for line in _id_column(lines) or lines]
+    lines = [line for line in lines if _SEPARATORS.sub("", line) and not line.startswith(_ASIDES)]
+    per_line = [_mentions(line, is_held) for line in _id_column(lines)]
     _refuse_unnamed_columns(per_line)
     return [mention for mentions in per_line for mention in mentions]
 
 
-def _id_column(lines: list[str]) -> list[str] | None:
-    """The cells under a header such as PMID, if the lines are a sheet of several columns."""
+def _id_column(lines: list[str]) -> list[str]:
+    """The lines, with a sheet of several columns cut down to the one called PMID or the like."""
     for number, line in enumerate(lines):
         delimiter = max("\t;,|", key=line.count)
         names = [name.strip(" \"'").lower() for name in line.split(delimiter)]
@@ -56,8 +59,8 @@ def _id_column(lines: list[str]) -> list[str] | None:
         if known and len(names) > 1 and not any(name.isdigit() for name in names):
             # A PMID or a DOI names a record everywhere; a plain `id` is often the row's number.
             best = max(known, key=lambda name: (name.startswith("p"), name.startswith("doi")))
-            return _cells(lines[number + 1 :], delimiter, names.index(best))
-    return None
+            return lines[:number] + _cells(lines[number + 1 :], delimiter, names.index(best))
+    return lines
 
 
 def _cells(lines: list[str], delimiter: str, column: int) -> list[str]:
@@ -76,6 +79,12 @@ def _mentions(line: str, is_held: Callable[[str], bool]) -> list[Mention]:
         if all(map(is_held, re.findall(r"\d+", whole))):
             raise UserError(f"`{line}` may be one id or several. Put each id on its own line.")
         return [Mention(whole, id=number)]
+    if _ROUNDED.fullmatch(whole):
+        raise UserError(
+            f"A spreadsheet has turned an id into `{whole}`, and may have rounded it. "
+            "Format the column as text, or as whole numbers, and save it again."
+        )
+    line = unicodedata.normalize("NFKC", line)
     plain = _AS_DECIMAL.sub(r"\1", _NOT_AN_ID.sub(" ", _REMARK.sub("", line)))
     words = [word.rstrip(".") for word in _SEPARATORS.split(plain) if word.rstrip(".")]
     if all(is_held(word) or _LOOKS_LIKE_ID.fullmatch(word) for word in words):

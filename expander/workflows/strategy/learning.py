@@ -5,15 +5,12 @@ from collections.abc import Iterator
 from expander.boolean.learning import Candidate, LearnSettings, learn
 from expander.query.dsl import to_dsl
 from expander.query.native import render
-from expander.query.parser import parse
-from expander.query.resolution import resolve
-from expander.query.tree import Heading, Query, Word, leaves
 from expander.workflows.strategy.catalogue import Catalogue
 from expander.workflows.strategy.choices import choose
 from expander.workflows.strategy.examples import example_rows
 from expander.workflows.strategy.results import Examples, Interval, Options, Strategies, Strategy
 from expander.workflows.strategy.scoring import score
-from indexer.errors import UserError
+from expander.workflows.strategy.wishes import banned_terms, required_terms
 from indexer.home import Fields, Home
 
 _FEW_EXAMPLES = 10
@@ -22,7 +19,7 @@ _FEW_EXAMPLES = 10
 def learn_strategies(home: Home, examples: Examples, options: Options) -> Strategies:
     catalogue = Catalogue(home)
     rows = example_rows(catalogue.mirror, examples)
-    learned = learn(catalogue.mirror, rows, _settings(catalogue, options))
+    learned = learn(catalogue.mirror, rows, _settings(catalogue, options, rows))
     front = [_strategy(candidate, catalogue.collection.fields) for candidate in learned.front]
     best = learned.front[learned.recommended]
     details = score(catalogue, best.query, examples, cross_validated=bool(best.expected_recall))
@@ -47,7 +44,7 @@ def learn_strategies(home: Home, examples: Examples, options: Options) -> Strate
     )
 
 
-def _settings(catalogue: Catalogue, options: Options) -> LearnSettings:
+def _settings(catalogue: Catalogue, options: Options, rows: list[int]) -> LearnSettings:
     return LearnSettings(
         preset=options.preset,
         algorithm=options.algorithm,
@@ -55,24 +52,9 @@ def _settings(catalogue: Catalogue, options: Options) -> LearnSettings:
         min_recall=options.min_recall,
         seed=options.seed,
         use_headings=options.use_headings,
-        required=tuple(_meaning(catalogue, text) for text in options.require),
-        banned=tuple(term for text in options.ban for term in _banned(catalogue, text)),
+        required=required_terms(catalogue, options.require, rows),
+        banned=banned_terms(catalogue, options.ban),
     )
-
-
-def _banned(catalogue: Catalogue, text: str) -> Iterator[Word | Heading]:
-    """Whoever bans `rats` does not want the heading Rats either."""
-    yield from map(Heading, catalogue.held_headings(text))
-    for leaf in leaves(_meaning(catalogue, text)):
-        if not isinstance(leaf, Word | Heading):
-            raise UserError(f"Strategies are made of words and headings: `{text}` is a phrase.")
-        yield leaf
-
-
-def _meaning(catalogue: Catalogue, text: str) -> Query:
-    """A heading of several words needs no quotes here, since a shell would take them away."""
-    is_heading = " " in text and catalogue.held_headings(text)
-    return resolve(Heading(text) if is_heading else parse(text), catalogue)
 
 
 def _strategy(candidate: Candidate, fields: Fields) -> Strategy:

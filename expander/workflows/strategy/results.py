@@ -7,6 +7,8 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from indexer.errors import UserError
+
 Preset = Literal["default", "paper"]
 Algorithm = Literal["nsga2", "spea2", "spea", "moga", "gp"]
 
@@ -29,12 +31,18 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     preset: Preset = "default"
     algorithm: Algorithm = "nsga2"
-    evaluations: Annotated[int, msgspec.Meta(ge=1, le=MAX_EVALUATIONS)] | None = None
-    min_recall: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+    evaluations: int | None = None
+    min_recall: float | None = None
     seed: Annotated[int, msgspec.Meta(ge=0)] = 0
     use_headings: bool = True
     require: tuple[str, ...] = ()
     ban: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.min_recall is not None and not 0 <= self.min_recall <= 1:
+            raise UserError("The minimum recall must be between 0 and 1, such as 0.95.")
+        if self.evaluations is not None and not 1 <= self.evaluations <= MAX_EVALUATIONS:
+            raise UserError(f"The evaluations must be between 1 and {MAX_EVALUATIONS:,}.")
 
 
 class Count(msgspec.Struct, frozen=True):

@@ -28,6 +28,8 @@ LISTS = {
     "citations": "Lee K. Trial of 104 men. 2001;5:105. PMID: 101.\n102\n103",
     "sheet": "sep=;\nid;PMID;note\n104;101;see 105\n105;102;\n;;\n106;103;x",
     "sheet with row numbers": ",pmid\n104,101\n105,102\n106,103",
+    "from a chat, in wide digits": "```csv\n\uff11\uff10\uff11\n102\n103\n```",
+    "ids above a sheet": "101\nPMID,note\n102,a\n103,b",
     "empty columns": "101,,\n102,,\n103,,\n,,",
 }
 
@@ -49,6 +51,10 @@ def test_nothing_is_dropped_silently(small_home):
     )
 
 
+def test_an_id_that_begins_like_a_label_stays_whole(small_home):
+    assert pasted_examples(small_home, "101\nid102\nid-103").missing == ["id102", "id-103"]
+
+
 def test_a_row_without_an_id_is_listed(small_home):
     examples = pasted_examples(small_home, "row,pmid\n1,101\n102,\n")
     assert (examples.ids, len(examples.unreadable)) == (["101"], 1)
@@ -60,9 +66,11 @@ def test_a_row_without_an_id_is_listed(small_home):
         ("\n \n", "no examples"),
         ("998\n999", "None of the 2 examples, such as `998`.*look like `101`"),
         ("101 104\n102 104\n103 105", "table of 2 columns"),
+        ("PMID,note", "no examples"),
+        ("1.01664E+07", "spreadsheet"),
         ("1" * 10_000_001, "10,000,000 characters"),
     ],
-    ids=["empty", "another collection", "unnamed columns", "too long"],
+    ids=["empty", "another collection", "unnamed columns", "header alone", "exponent", "too long"],
 )
 def test_refusals_name_the_cause(small_home, text, cause):
     with pytest.raises(UserError, match=cause):

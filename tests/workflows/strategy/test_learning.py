@@ -106,8 +106,8 @@ def test_a_recall_out_of_reach_gives_the_most_sensitive_and_a_warning(review_hom
     [
         (Options(require=("unheard",)), "`unheard` is required, and none of the examples"),
         (Options(require=('"double blind"',)), "is a phrase"),
-        (Options(ban=("double blind",)), "is a phrase"),
-        (Options(require=("placebo",), ban=("placebo*",)), "both required and banned"),
+        (Options(ban=("double blind",)), "neither a word nor a heading"),
+        (Options(ban=("beta-blocker",)), "is a phrase"),
     ],
 )
 def test_impossible_wishes_are_refused(review_home, included, options, cause):
