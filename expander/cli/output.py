@@ -1,5 +1,6 @@
 """What commands print: results on standard output, progress and warnings on standard error."""
 
+import sys
 import time
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
@@ -50,7 +51,7 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title:
 @contextmanager
 def progress_display() -> Iterator[Progress]:
     """Bars on a terminal; in a log, a line for each stage and then one every few seconds."""
-    if not click.get_text_stream("stderr").isatty():
+    if not sys.stderr.isatty():
         yield _progress_lines()
         return
 

@@ -18,13 +18,12 @@ MATES_READ = 32  # for each typed word
 
 FEEDBACK_WORDS = 40
 FEEDBACK_SHARE = 2.0
-FEEDBACK_RECORDS = 30
+FEEDBACK_RECORDS = 25
 POSTINGS_READ = 12_000  # in all
-BURSTINESS_POWER = 0.75
-RANK_POWER = 3  # how much more the best matches count than the good ones
+RANK_POWER = 4  # how much more the best matches count than the good ones
 # The share of the query's weight that the best match must earn for feedback to be trusted in full.
-FULL_COVERAGE = 0.45
-DOUBT_POWER = 3
+FULL_COVERAGE = 0.5
+DOUBT_POWER = 2
 
 
 class Weighted(NamedTuple):
@@ -48,7 +47,7 @@ def by_topicality(model: Model, typed: Weighted) -> Weighted:
 
     In "articles on hashing", both words may be rare, but only "hashing" comes in bursts.
     """
-    weights = typed.weights * model.lexicon.burstiness_array[typed.words] ** BURSTINESS_POWER
+    weights = typed.weights * model.lexicon.burstiness_array[typed.words]
     return Weighted(typed.words, weights * (typed.weights.sum() / weights.sum()))
 
 

@@ -41,6 +41,7 @@ class Expansion:
     mentions: tuple[Mention, ...]
     other_words: str  # what was typed outside the mentions
     associations: tuple[AddedTerm, ...]
+    specific: frozenset[str]  # the associations that are rare enough to admit a record
     emphasis: dict[str, float]  # more weight for those typed words that deserve it
 
     @property
@@ -49,7 +50,7 @@ class Expansion:
 
     def weights(self) -> list[float]:
         """The weight of every part that can be left out, weakest first."""
-        parts = [*self.synonyms, *self.associations]
+        parts: list[Synonym | AddedTerm] = [*self.synonyms, *self.associations]
         return sorted([*(part.weight for part in parts), *self.emphasis.values()])
 
     def at_least(self, weight: float) -> "Expansion":

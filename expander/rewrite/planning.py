@@ -22,10 +22,13 @@ from expander.rewrite.synonyms import SynonymMaker
 from expander.settings.rewrite import RewriteSettings
 from indexer.analysis import Token
 
-# Feedback has already heard the cluster mates, so beside it they keep only part of their weight.
+# Feedback finds many of the cluster mates again, so beside it they get only part of their weight.
 MATES_BESIDE_FEEDBACK = 0.5
 # A record that meets an AND through a synonym gets no score from the original clause.
 EMPHASIS_BESIDE_SYNONYMS = 0.5
+# Commoner words meet by chance, so they may rank records and never admit them.
+SPECIFIC_SHARE = 0.05
+SPECIFIC_RECORDS = 10  # in a collection too small for that share to mean anything
 
 
 class Planner:
@@ -35,13 +38,14 @@ class Planner:
         self._sources = frozenset(settings.sources)
         self._finder = ConceptFinder(model, self._sources)
         self._block_list = BlockList(model.rules, model.lexicon.analyzer)
+        self._most_for_specific = max(SPECIFIC_SHARE * model.lexicon.records, SPECIFIC_RECORDS)
 
     def plan(self, search: TextSearch) -> Expansion:
         lexicon = self._lexicon
         tokens = lexicon.analyzer.tokens(search.text)
         terms = [term for _, term in tokens if term]
         if not terms:
-            return Expansion((), "", (), {})
+            return Expansion((), "", (), frozenset(), {})
         blocked = self._block_list.for_search(terms)
         ceiling = Ceiling(lexicon, terms, whole_text=search.fields.keys() == {lexicon.fields.text})
         with_mesh = search.whole_record and lexicon.fields.mesh is not None
@@ -51,7 +55,7 @@ class Planner:
         typed = {term: word for word, term in tokens if term}
         floor = EMPHASIS_BESIDE_SYNONYMS if mentions and not search.any_word else 0.0
         emphasis = dict.fromkeys(typed.values(), floor) if floor else {}
-        associations = []
+        associations, specific = [], set()
         for number, (source, weight) in self._associated(Counter(terms), blocked).items():
             term = lexicon.terms[number]
             if term in typed:
@@ -59,7 +63,9 @@ class Planner:
             elif not blocked.has_term(term):
                 capped = ceiling.for_word(weight, term)
                 associations.append(AddedTerm(lexicon.spellings[number], source, capped))
-        return Expansion(mentions, other_words, tuple(associations), emphasis)
+                if lexicon.frequencies[number] <= self._most_for_specific:
+                    specific.add(lexicon.spellings[number])
+        return Expansion(mentions, other_words, tuple(associations), frozenset(specific), emphasis)
 
     def _mentions(
         self, tokens: Sequence[Token], maker: SynonymMaker
@@ -89,9 +95,10 @@ class Planner:
         if "feedback" not in self._sources:
             return _labelled(mates, "clusters", 1.0)
 
+        mates = Weighted(mates.words, mates.weights * MATES_BESIDE_FEEDBACK)
         shared, trust = feedback(model, topical, mates, typed.total() - sum(known.values()))
         found = _labelled(shared, "feedback", trust)
-        for number, mate in _labelled(mates, "clusters", trust * MATES_BESIDE_FEEDBACK).items():
+        for number, mate in _labelled(mates, "clusters", trust).items():
             found[number] = ("clusters", mate[1] + found.get(number, ("", 0.0))[1])
         return found
 

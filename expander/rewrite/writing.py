@@ -17,7 +17,7 @@ from expander.rewrite.expansion import AddedTerm, Expansion, Mention
 from expander.rewrite.searches import Clause, TextSearch
 from expander.settings.rewrite import Reach
 
-SEVERAL = 5  # associations that a record must hold to be admitted by them alone
+SEVERAL = 3  # specific associations that a record must hold to be admitted by them alone
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class Writer:
                     [[each] for each in fields] if self.search.one_field_holds_all else [fields]
                 )
                 admitting += [self._every_concept(expansion, group) for group in groups]
-        words = [term.text for term in expansion.associations]
+        words = [term.text for term in expansion.associations if term.text in expansion.specific]
         if self.reach == "related" and self.search.any_word and len(words) >= SEVERAL:
             admitting.append(_words(" ".join(words), fields, {"minimum_should_match": SEVERAL}))
         return admitting

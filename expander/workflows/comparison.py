@@ -83,7 +83,8 @@ def compare(
         ]
         return Results(found["total"]["value"], hits)
 
-    return Comparison(*msgspec.structs.astuple(explanation), results(plain), results(expanded))
+    explained = msgspec.structs.asdict(explanation)
+    return Comparison(**explained, plain=results(plain), expanded=results(expanded))
 
 
 def _plain_query(fields: Fields, text: str, all_words: bool) -> Clause:
