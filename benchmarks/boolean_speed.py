@@ -14,6 +14,7 @@ import numpy as np
 from deap import base, tools
 
 from benchmarks.boolean_topics import ALGORITHMS, paper_topics
+from expander.boolean.bitsets import as_integer
 from expander.boolean.paper import EVALUATIONS, POPULATION, PaperProblem, run_paper
 from expander.boolean.trees import (
     AND,
@@ -50,8 +51,8 @@ class Tree(list[int]):
 class DeapPeer:
     def __init__(self, problem: PaperProblem) -> None:
         self.problem = problem
-        self.bitsets = [int.from_bytes(row.tobytes(), "little") for row in problem.bitsets]
-        self.examples = int.from_bytes(problem.examples.tobytes(), "little")
+        self.bitsets = [as_integer(row) for row in problem.bitsets]
+        self.examples = as_integer(problem.examples)
         self.of_examples, self.of_others = (urn.tolist() for urn in problem.urns)
 
     def run(self, seed: int) -> np.ndarray:

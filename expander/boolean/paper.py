@@ -16,6 +16,7 @@ from expander.boolean import trees
 from expander.boolean.bitsets import Bitsets, Mask, pack_columns, pack_mask
 from expander.boolean.trees import Trees, Urns
 from expander.evolution.loop import evolve
+from expander.evolution.pareto import Twins
 from expander.evolution.selection import Floats, Indices
 from expander.query.tree import And, AndNot, Or, Query, Word
 from indexer.errors import UserError
@@ -56,7 +57,7 @@ class PaperProblem(NamedTuple):
         drawn, other = np.split(terms.astype(np.int32), [len(of_examples)])
         return cls(
             words=[labels[column] for column in columns.tolist()],
-            bitsets=pack_columns(matrix.tocsc(), columns.astype(np.intp)),
+            bitsets=pack_columns(matrix, np.arange(len(is_example)), columns),
             examples=pack_mask(is_example),
             urns=Urns(drawn, other if len(other) else drawn),
         )
@@ -94,9 +95,19 @@ class PaperRun(NamedTuple):
     def queries(self) -> int:
         return len(self.trees)
 
+    def shortest(self) -> Trees:
+        """For each point of the front, the tree with the fewest nodes."""
+        order = np.argsort((self.trees != trees.EMPTY).sum(axis=1), kind="stable")
+        shortest: Trees = self.trees[order[Twins.of(self.objectives[order]).earlier == 0]]
+        return shortest
+
 
 def run_paper(
-    problem: PaperProblem, algorithm: str, seed: int = 0, evaluations: int = EVALUATIONS
+    problem: PaperProblem,
+    algorithm: str,
+    seed: int = 0,
+    evaluations: int = EVALUATIONS,
+    weights: Sequence[float] | None = None,
 ) -> PaperRun:
     """One run at the settings of table 1. Its time leaves out the loading of kernels."""
     evolve(problem, algorithm, population=2, archive=2, evaluations=4, rng=np.random.default_rng(0))
@@ -108,6 +119,7 @@ def run_paper(
         archive=ARCHIVE,
         evaluations=evaluations,
         rng=np.random.default_rng(seed),
+        weights=weights,
     )
     distinct = list({tree.tobytes(): place for place, tree in enumerate(front.genomes)}.values())
     return PaperRun(

@@ -3,7 +3,7 @@
 Genomes are an array whose first axis is the individual; its type may be ``object``.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol
 
@@ -51,10 +51,12 @@ def evolve(
     archive: int,
     evaluations: int,
     rng: Generator,
+    weights: Sequence[float] | None = None,
     watch: Callable[[int, Floats], None] | None = None,
 ) -> Front:
     """Evaluate exactly ``evaluations`` genomes, and return the Pareto set of the last elite.
 
+    ``weights`` scale the objectives as selection sees them; they are meant for the sum of ``gp``.
     After each generation ``watch`` is told the evaluations spent and the elite's objectives.
     """
     select, sizes = RULES[algorithm], Sizes(population, archive)
@@ -62,7 +64,8 @@ def evolve(
     objectives = problem.evaluate(genomes)
     spent = born = len(genomes)
     while True:
-        elite, parents = select(objectives, born, sizes, rng)
+        pool = objectives if weights is None else objectives * np.array(weights)
+        elite, parents = select(pool, born, sizes, rng)
         if watch:
             watch(spent, objectives[elite])
         if spent >= evaluations:

@@ -1,4 +1,4 @@
-"""The single-objective baseline (Smith and Smith, 1997): the objectives' sum, equally weighted.
+"""The single-objective baseline (Smith and Smith, 1997): the objectives' weighted sum.
 
 Only the best individual is kept, so a run ends with one answer and not with a front.
 """

@@ -1,0 +1,168 @@
+"""A librarian's genome, OR-blocks joined by AND, and the kernels that work on it.
+
+A genome gives each shortlisted term the number of its block, or ``UNUSED``, so no term can stand
+twice. With the terms ``a b c d``, ``[0, 1, UNUSED, 0]`` is ``(a OR d) AND b``.
+"""
+
+import numpy as np
+from numba import njit
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from expander.boolean.bitsets import Bitsets, count_bits
+from expander.boolean.sample import Sample
+from expander.evolution.selection import Floats
+
+Genomes = NDArray[np.int8]
+
+UNUSED = -1
+BLOCKS = 3
+
+# How often each way to vary is taken, cumulated. What is left swaps one term for another.
+_CROSS, _WIDEN, _NARROW, _DROP = 0.2, 0.45, 0.6, 0.8
+_REGROW = 0.1
+
+
+@njit(cache=True)
+def found_and_hits(genomes: Genomes, sample: Sample) -> Floats:
+    """For each genome, the relevant records and all the records that its query finds."""
+    counts = np.zeros((len(genomes), 2))
+    hits, block = np.empty((2, len(sample.records)), np.uint64)
+    for individual, genome in enumerate(genomes):
+        if _intersect(genome, sample.bitsets, hits, block):
+            counts[individual, 0] = _weigh(hits, hits, sample.relevant)
+            counts[individual, 1] = _weigh(hits, hits, sample.records)
+    return counts
+
+
+@njit(cache=True)
+def seed(prices: Floats, sample: Sample, cost: float, rng: Generator) -> Genomes:
+    """A greedy query for each price of a hit. Every other one starts from a term at random."""
+    genomes = np.full((len(prices), len(sample.bitsets)), UNUSED, np.int8)
+    for individual, genome in enumerate(genomes):
+        price = prices[individual]
+        if individual % 2:
+            genome[_some_term(genome, rng)] = 0
+        else:
+            regrow(genome, 0, price * rng.random(), sample, cost)
+        regrow(genome, 1, price, sample, cost)
+        regrow(genome, 0, price, sample, cost)
+        if genome.max() == UNUSED:
+            genome[_some_term(genome, rng)] = 0
+    return genomes
+
+
+@njit(cache=True)
+def breed(parents: Genomes, sample: Sample, cost: float, rng: Generator) -> Genomes:
+    children = parents.copy()
+    for individual, child in enumerate(children):
+        _vary(child, parents[individual - 1], rng)
+        if rng.random() < _REGROW:
+            found, hits = found_and_hits(children[individual : individual + 1], sample)[0]
+            price = found / (hits + 1) * rng.random() ** 2  # a hit is worth less at the margin
+            regrow(child, int(rng.random() * BLOCKS), price, sample, cost)
+        if child.max() == UNUSED:
+            child[_used_term(parents[individual], rng)] = 0
+    return children
+
+
+@njit(cache=True)
+def regrow(genome: Genomes, block: int, price: float, sample: Sample, cost: float) -> None:
+    """Build one block anew, greedily, to suit the others; leave it out if it does not pay.
+
+    A relevant record earns one, any hit costs ``price``, and a term costs ``cost``.
+    """
+    _clear(genome, block)
+    worth = sample.relevant - price * sample.records
+    missed, scratch = np.empty((2, len(worth)), np.uint64)
+    has_others = _intersect(genome, sample.bitsets, missed, scratch)
+    lead = -_weigh(missed, missed, worth) if has_others else 0.0
+    while True:
+        best, best_gain = UNUSED, 0.0
+        for term in range(len(genome)):
+            if genome[term] == UNUSED:
+                gain = _weigh(sample.bitsets[term], missed, worth) - cost
+                if gain > best_gain:
+                    best, best_gain = term, gain
+        if best == UNUSED:
+            break
+        genome[best] = block
+        lead += best_gain
+        for word in range(len(missed)):
+            missed[word] &= ~sample.bitsets[best, word]
+    if lead <= 0:
+        _clear(genome, block)
+
+
+@njit(cache=True)
+def _vary(child: Genomes, mate: Genomes, rng: Generator) -> None:
+    block, used, new = int(rng.random() * BLOCKS), _used_term(child, rng), _some_term(child, rng)
+    way = rng.random()
+    if way < _CROSS:
+        _clear(child, block)
+        donated = mate[_used_term(mate, rng)]
+        for term in range(len(child)):
+            if mate[term] == donated:
+                child[term] = block
+    elif way < _WIDEN:
+        child[new] = child[used]
+    elif way < _NARROW:
+        child[new] = block
+    elif way < _DROP:
+        child[used] = UNUSED
+    else:
+        child[used], child[new] = UNUSED, child[used]
+
+
+@njit(cache=True)
+def _intersect(genome: Genomes, bitsets: Bitsets, hits: Bitsets, scratch: Bitsets) -> bool:
+    """Set ``hits`` to what every block finds, and say whether there is any block."""
+    hits[:] = ~np.uint64(0)
+    has_blocks = False
+    for block in range(BLOCKS):
+        scratch[:] = 0
+        has_terms = False
+        for term in range(len(genome)):
+            if genome[term] == block:
+                has_terms = True
+                for word in range(len(hits)):
+                    scratch[word] |= bitsets[term, word]
+        if has_terms:
+            has_blocks = True
+            for word in range(len(hits)):
+                hits[word] &= scratch[word]
+    return has_blocks
+
+
+@njit(cache=True, fastmath={"reassoc"})
+def _weigh(these: Bitsets, those: Bitsets, weights: Floats) -> float:
+    """The weight of the records that are in both sets."""
+    total = 0.0
+    for word in range(len(weights)):
+        total += count_bits(these[word] & those[word]) * weights[word]
+    return total
+
+
+@njit(cache=True)
+def _clear(genome: Genomes, block: int) -> None:
+    for term in range(len(genome)):
+        if genome[term] == block:
+            genome[term] = UNUSED
+
+
+@njit(cache=True)
+def _some_term(genome: Genomes, rng: Generator) -> int:
+    """Any term, more often a telling one."""
+    return int(rng.random() ** 2 * len(genome))
+
+
+@njit(cache=True)
+def _used_term(genome: Genomes, rng: Generator) -> int:
+    """One of the query's terms, by reservoir sampling."""
+    chosen = seen = 0
+    for term in range(len(genome)):
+        if genome[term] != UNUSED:
+            seen += 1
+            if rng.random() * seen < 1:
+                chosen = term
+    return chosen

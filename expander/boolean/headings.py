@@ -1,0 +1,161 @@
+"""Learns, for each MeSH heading, a query over title and abstract that finds the heading's records.
+
+The records that have a heading are its examples. A query is learned on three quarters of the
+indexed records, and all its figures come from the remaining quarter.
+"""
+
+import zlib
+from functools import partial, reduce
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csc_array
+
+from expander.boolean.bitsets import as_integer, pack_mask
+from expander.boolean.blocks import UNUSED
+from expander.boolean.fitting import Search, fit
+from expander.boolean.pruning import hits_of, prune
+from expander.boolean.sample import Task
+from expander.boolean.terms import Terms, readable_words, topical_headings
+from expander.boolean.validation import folds
+from expander.evolution.selection import Indices
+from expander.evolution.spreading import spread
+from expander.query.tree import Query
+from indexer.mirror.reading import Mirror
+from indexer.progress import Progress
+
+MIN_RECORDS = 16
+MAX_HEADINGS = 8000
+MAX_SAMPLE = 100_000  # records; a larger collection is sampled, which bounds the work on a heading
+
+_EVALUATIONS = 320
+_PARTS = 4
+_BATCH = 200
+_STAGE = "Learning heading queries"
+
+
+class HeadingQuery(NamedTuple):
+    """``records`` have the heading in the collection. The other figures are on held-out records.
+
+    Of those, the query finds ``added`` that the heading's own words, joined by AND, do not find;
+    ``added_precision`` is the share of them that have the heading.
+    """
+
+    heading: str
+    query: Query
+    records: int
+    precision: float
+    recall: float
+    added_precision: float
+    added: int
+
+
+class _Heading(NamedTuple):
+    """``examples`` have the heading, and ``named`` hold every word of it."""
+
+    name: str
+    records: int
+    examples: Indices
+    named: Indices
+
+
+def learn_heading_queries(
+    mirror: Mirror,
+    *,
+    seed: int,
+    algorithm: str,
+    workers: int | None,
+    dask: str | None,
+    progress: Progress,
+) -> list[HeadingQuery]:
+    """In the order of the headings' names. A heading's query does not depend on the workers."""
+    rows = _indexed_rows(mirror, seed)
+    headings = _learnable_headings(mirror, rows)
+    if not headings:
+        return []
+    words = readable_words(mirror) & (mirror.words.frequencies > 1)
+    terms = Terms.of(mirror, rows, words, headings=np.zeros(0, dtype=np.bool_))
+    batches = [headings[start : start + _BATCH] for start in range(0, len(headings), _BATCH)]
+    progress(_STAGE, 0, len(headings))
+    learned = spread(
+        partial(_learn_batch, terms, Search(algorithm, _EVALUATIONS), seed),
+        batches,
+        workers=workers,
+        dask=dask,
+        done=lambda count: progress(_STAGE, min(count * _BATCH, len(headings)), len(headings)),
+    )
+    return [query for batch in learned for query in batch]
+
+
+def _indexed_rows(mirror: Mirror, seed: int) -> Indices:
+    """A record that has no MeSH yet is no evidence against any heading."""
+    rows = np.flatnonzero(np.diff(mirror.headings.counts.indptr))
+    return np.sort(np.random.default_rng(seed).permutation(rows)[:MAX_SAMPLE])
+
+
+def _learnable_headings(mirror: Mirror, rows: Indices) -> list[_Heading]:
+    by_heading = mirror.headings.counts[rows].tocsc()
+    sizes = np.diff(by_heading.indptr) * topical_headings(mirror)
+    commonest = np.sort(np.argsort(-sizes, kind="stable")[:MAX_HEADINGS])
+    # A query can be learned only against enough records that lack the heading.
+    columns = [c for c in commonest.tolist() if MIN_RECORDS <= sizes[c] <= len(rows) - MIN_RECORDS]
+    by_word = mirror.words.counts[rows].tocsc()
+    headings = []
+    for column in columns:
+        name = mirror.headings.labels[column]
+        words = [mirror.words.column(stem) for stem in mirror.analyzer.terms(name)]
+        postings = [_rows_of(by_word, word) for word in words] or [_rows_of(by_word, None)]
+        named = reduce(partial(np.intersect1d, assume_unique=True), postings)
+        records = int(mirror.headings.frequencies[column])
+        headings.append(_Heading(name, records, _rows_of(by_heading, column), named))
+    return headings
+
+
+def _rows_of(matrix: csc_array, column: int | None) -> Indices:
+    start, end = (0, 0) if column is None else matrix.indptr[column : column + 2]
+    return np.array(matrix.indices[start:end], dtype=np.intp)
+
+
+def _learn_batch(
+    terms: Terms, search: Search, seed: int, headings: list[_Heading]
+) -> list[HeadingQuery]:
+    postings = terms.weights.tocsc()
+    learned = (_learn_one(terms, postings, search, seed, heading) for heading in headings)
+    return [query for query in learned if query]
+
+
+def _learn_one(
+    terms: Terms, by_term: csc_array, search: Search, seed: int, heading: _Heading
+) -> HeadingQuery | None:
+    def as_set(rows: Indices) -> int:
+        mask = np.zeros(terms.records, dtype=np.bool_)
+        mask[rows] = True
+        return as_integer(pack_mask(mask))
+
+    rng = np.random.default_rng([seed, zlib.crc32(heading.name.encode())])
+    task = Task(heading.examples, np.delete(np.arange(terms.records), heading.examples))
+    training, held_out = next(folds(task, _PARTS, rng))
+    front = fit(terms, training, search, rng)
+    if front is None:
+        return None
+    best = int(front.f1.argmax())
+    used = front.columns[front.genomes[best] != UNUSED].tolist()
+    postings = {terms.leaf(column): as_set(_rows_of(by_term, column)) for column in used}
+    query = prune(front.query(best), postings)
+
+    examples = as_set(held_out.examples)
+    hits = hits_of(query, postings) & (examples | as_set(held_out.others))
+    added = hits & ~as_set(heading.named)
+    return HeadingQuery(
+        heading=heading.name,
+        query=query,
+        records=heading.records,
+        precision=_share(examples, of=hits),
+        recall=_share(hits, of=examples),
+        added_precision=_share(examples, of=added),
+        added=added.bit_count(),
+    )
+
+
+def _share(these: int, *, of: int) -> float:
+    return (these & of).bit_count() / max(of.bit_count(), 1)

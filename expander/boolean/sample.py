@@ -1,0 +1,128 @@
+"""What a query is evolved on: a weighted sample of the records, and a shortlist of the terms.
+
+Records are ranked by resemblance to the examples and cut into strata, each of which fills one word
+of a bitset. Near the top a stratum is a few records; further down, 64 stand in for many. The size
+of a sample, and so the cost of scoring a query, grows with the logarithm of the collection's.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from expander.boolean.bitsets import WORD, Bitsets, Mask, pack_columns
+from expander.boolean.resemblance import chance_of_relevance, resemblance
+from expander.boolean.terms import Terms
+from expander.evolution.selection import Floats, Indices
+
+_SOFTNESS = 0.5  # the share of a record's relevance that comes from resemblance, not from its label
+_EXAMPLE_STRATA = 16
+_FIRST_STRATUM = 6
+_GROWTH = 1.1
+_HS = 0.3
+_SHORTLIST = 24
+_SHORTLIST_GROWTH = 2.0
+
+
+class Sample(NamedTuple):
+    """A bitset for each shortlisted term, the most telling first.
+
+    A bit in word ``w`` stands for ``records[w]`` records, of which ``relevant[w]`` are relevant.
+    """
+
+    bitsets: Bitsets
+    relevant: Floats
+    records: Floats
+
+
+class Task(NamedTuple):
+    """Rows to learn from, or to be tested on."""
+
+    examples: Indices
+    others: Indices
+
+
+def draw_sample(terms: Terms, task: Task) -> tuple[Indices, Sample]:
+    """The shortlist, as columns of the terms, and the sample on it."""
+    rows, relevant, records = _stratify(terms, task)
+    columns = _shortlist(terms, task, rows, relevant, records)
+    return columns, Sample(pack_columns(terms.weights, rows.ravel(), columns), relevant, records)
+
+
+def census(terms: Terms, task: Task, columns: Indices) -> Sample:
+    """Every record of the task, at full weight and with its true label."""
+    examples, others = (np.pad(rows, (0, -len(rows) % WORD), constant_values=-1) for rows in task)
+    bitsets = pack_columns(terms.weights, np.concatenate([examples, others]), columns)
+    relevant = np.repeat([1.0, 0.0], [len(examples) // WORD, len(others) // WORD])
+    return Sample(bitsets, relevant, np.ones(len(relevant)))
+
+
+def _stratify(terms: Terms, task: Task) -> tuple[Indices, Floats, Floats]:
+    ranking = _ranked(np.concatenate(task), resemblance(terms, task.examples))
+    is_example: Mask = np.zeros(terms.records, dtype=np.bool_)
+    is_example[task.examples] = True
+    count = len(task.examples)
+    example_edges = np.linspace(0, count, min(count, _EXAMPLE_STRATA) + 1).astype(np.intp)
+    example_ranks, example_sizes = _cut(np.flatnonzero(is_example[ranking]), example_edges)
+    other_ranks, other_sizes = _cut(np.flatnonzero(~is_example[ranking]), _edges(len(task.others)))
+
+    ranks = np.concatenate([example_ranks, other_ranks])
+    sizes = np.concatenate([example_sizes, other_sizes]).astype(np.float64)
+    labels = np.repeat([1.0, 0.0], [len(example_sizes), len(other_sizes)])
+    drawn = (ranks >= 0).sum(axis=1)
+    # The offset keeps the first few ranks, whose order is chance, from steering the fit.
+    mean_ranks = ranks.clip(min=0).sum(axis=1) / drawn + count / 4
+    chance = chance_of_relevance(mean_ranks, labels, sizes)
+    records = sizes / drawn
+    relevant = records * ((1 - _SOFTNESS) * labels + _SOFTNESS * chance)
+    return np.where(ranks >= 0, ranking[ranks], -1), relevant, records
+
+
+def _ranked(rows: Indices, scores: NDArray[np.float32]) -> Indices:
+    """Best first. Floats of one sign sort as their bits do; the row below them settles ties."""
+    keys = scores[rows].view(np.int32).astype(np.int64) << 32 | rows
+    return np.sort(keys)[::-1] & 0xFFFFFFFF
+
+
+def _edges(records: int) -> Indices:
+    edges, size = [0], float(_FIRST_STRATUM)
+    while edges[-1] < records:
+        edges.append(min(records, edges[-1] + int(size)))
+        size *= _GROWTH
+    return np.array(edges)
+
+
+def _cut(ranks: Indices, edges: Indices) -> tuple[Indices, Indices]:
+    """A row for each stratum, of up to 64 evenly spaced members and then gaps; and its size."""
+    sizes = np.diff(edges)[:, None]
+    offsets = np.arange(WORD) * np.maximum(sizes, WORD) // WORD
+    members = ranks.take(edges[:-1, None] + offsets, mode="clip")
+    return np.where(offsets < sizes, members, -1), sizes[:, 0]
+
+
+def _shortlist(
+    terms: Terms, task: Task, rows: Indices, relevant: Floats, records: Floats
+) -> Indices:
+    """The terms furthest above chance. One of a single example is taken only as a last resort."""
+    count, total = len(task.examples), sum(map(len, task))
+    of_examples = terms.weights[task.examples]
+    columns, support = np.unique(of_examples.indices, return_counts=True)
+
+    holds = terms.weights[rows[rows >= 0]]
+    holds.data[:] = 1
+    found = (relevant[np.nonzero(rows >= 0)[0]] @ holds)[columns]
+    hits = terms.frequencies[columns] * total / terms.records
+    telling = (found - hits * count / total) / np.sqrt(hits + _HS * count)
+    ranking = columns[np.lexsort((-telling, support < 2))]
+
+    place = np.zeros(len(terms.labels), dtype=np.intp)
+    place[ranking] = np.arange(len(ranking))
+    supported = np.count_nonzero(support > 1) or len(support)
+    size = min(supported, _SHORTLIST + int(_SHORTLIST_GROWTH * np.sqrt(count)))
+    # Each example's own best term joins the list, so that a query can find them all.
+    starts = of_examples.indptr[:-1][np.diff(of_examples.indptr) > 0]
+    own_best = np.minimum.reduceat(place[of_examples.indices], starts)
+    shortlist: Indices = ranking[
+        np.union1d(np.arange(size), own_best)[: 2 * size + _EXAMPLE_STRATA]
+    ]
+    return shortlist
