@@ -4,6 +4,7 @@ The matrix of words by words is never held. A kernel counts one word's row at a 
 linear in the collection, and time in the sum of the squares of the records' lengths.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -54,7 +55,10 @@ class Cooccurrence:
         return self._nearest(count, by_jaccard=True)[0]
 
     def by_weight(self, count: int) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
-        """Each word's neighbours by the dot product of their columns, and those products."""
+        """Each word's neighbours by the dot product of their columns, and those products.
+
+        A word that shares no more records with it than chance can explain is no neighbour.
+        """
         return self._nearest(count, by_jaccard=False)
 
     def affinities(self, groups: NDArray[np.int32]) -> NDArray[np.float32]:
@@ -92,15 +96,20 @@ def _fill_nearest(
     neighbours: NDArray[np.int32],
     scores: NDArray[np.float32],
 ) -> None:
+    total = len(words.starts) - 1
     for word in range(len(neighbours)):
         met = _count(word, words, records, tally)
         for other in met:
             shared = tally.shared[other]
-            if other != word and shared >= _LEAST_SHARED:
-                jaccard = shared / _either(records, word, other, shared)
-                score = np.float32(jaccard if by_jaccard else tally.products[other])
-                if score > scores[word, -1]:
-                    _insert(neighbours[word], scores[word], other, score)
+            if other == word or shared < _LEAST_SHARED:
+                continue
+            first, second = _frequency(records, word), _frequency(records, other)
+            jaccard = shared / (first + second - shared)
+            score = np.float32(jaccard if by_jaccard else tally.products[other])
+            if score > scores[word, -1] and (
+                by_jaccard or _beyond_chance(shared, first, second, total)
+            ):
+                _insert(neighbours[word], scores[word], other, score)
         _clear(tally, met)
 
 
@@ -122,7 +131,7 @@ def _fill_affinities(
             for other_slot, other in enumerate(groups[group]):
                 if other != NOBODY and other != word and tally.shared[other]:
                     shared = tally.shared[other]
-                    either = _either(records, word, other, shared)
+                    either = _frequency(records, word) + _frequency(records, other) - shared
                     affinities[group, slot, other_slot] = (shared - 1) / either
         _clear(tally, met)
 
@@ -151,10 +160,25 @@ def _clear(tally: _Tally, met: NDArray[np.int32]) -> None:
 
 
 @njit(cache=True, inline="always")
-def _either(records: Lists, word: int, other: int, shared: int) -> int:
-    starts = records.starts
-    either: int = starts[word + 1] - starts[word] + starts[other + 1] - starts[other] - shared
-    return either
+def _frequency(records: Lists, word: int) -> int:
+    return int(records.starts[word + 1] - records.starts[word])
+
+
+@njit(cache=True)
+def _beyond_chance(shared: int, first: int, second: int, total: int) -> bool:
+    """Dunning's log-likelihood ratio, held to the Bayesian information criterion's ln(records)."""
+    ratio = 2 * (
+        _surprise(shared, first * second / total)
+        + _surprise(first - shared, first * (total - second) / total)
+        + _surprise(second - shared, second * (total - first) / total)
+        + _surprise(total - first - second + shared, (total - first) * (total - second) / total)
+    )
+    return shared * total > first * second and ratio > math.log(total)
+
+
+@njit(cache=True)
+def _surprise(seen: int, expected: float) -> float:
+    return seen * math.log(seen / expected) if seen else 0.0
 
 
 @njit(cache=True)

@@ -58,7 +58,7 @@ def recipe_for(settings: ClusterSettings) -> Recipe:
 def _search(settings: ClusterSettings) -> Search:
     paper = settings.preset == "paper"
     algorithm = settings.algorithm or ("es" if paper else "nsga2")
-    population, generations = (40, 5_000) if paper else (8, 30)
+    population, generations = (40, 5_000) if paper else (16, 30)
     return Search(
         algorithm,
         mu=settings.mu or (1 if algorithm == "es" else population),

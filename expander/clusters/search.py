@@ -1,22 +1,25 @@
 """One run of any algorithm on either preset's problem.
 
 A problem's objectives add up to its fitness. The evolution strategy maximises that sum, and a MOEA
-keeps the objectives apart, to end with the member of its front whose sum is highest.
+keeps the objectives apart. Either ends with the fittest individual that it has met.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple
 
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from expander.evolution.loop import Problem, evolve
-from expander.evolution.strategy import champions
+from expander.evolution.selection import Floats
+from expander.evolution.strategy import Champion, champions
 from expander.settings.clusters import Algorithm, Selection
 
 Watch = Callable[[int, float], None]
-"""Told a generation and the best fitness at its end."""
+"""Told a generation and the best fitness so far."""
 
 _HISTORY_POINTS = 100
 
@@ -58,13 +61,35 @@ def _run_strategy(problem: Problem, search: Search, rng: Generator, watch: Watch
 
 
 def _run_moea(problem: Problem, search: Search, rng: Generator, watch: Watch) -> Any:
-    front = evolve(
-        problem,
+    remembering = _Remembering(problem)
+    evolve(
+        remembering,
         search.algorithm,
         population=search.mu,
         archive=search.mu,
         evaluations=search.mu * (search.generations + 1),
         rng=rng,
-        watch=lambda spent, elite: watch(spent // search.mu - 1, float(elite.sum(axis=1).max())),
+        watch=lambda spent, _: watch(spent // search.mu - 1, remembering.champion.fitness),
     )
-    return front.genomes[front.objectives.sum(axis=1).argmax()]
+    return remembering.champion.genome
+
+
+class _Remembering:
+    """A problem that keeps its fittest genome, which a MOEA may drop to keep its front spread."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        self.champion = Champion(None, -math.inf)
+
+    def initial(self, size: int, rng: Generator) -> NDArray[Any]:
+        return self._problem.initial(size, rng)
+
+    def vary(self, parents: NDArray[Any], rng: Generator) -> NDArray[Any]:
+        return self._problem.vary(parents, rng)
+
+    def evaluate(self, genomes: NDArray[Any]) -> Floats:
+        objectives = self._problem.evaluate(genomes)
+        fitness = objectives.sum(axis=1)
+        if fitness.max() > self.champion.fitness:
+            self.champion = Champion(genomes[fitness.argmax()], float(fitness.max()))
+        return objectives

@@ -33,7 +33,7 @@ def usable_counts(mirror: Mirror) -> csr_array:
     counts = mirror.words.counts.astype(np.float32) + mirror.subject_words.counts
     common = frequencies(counts) > _most_records(len(mirror))
     counts = (counts - _check_tag_counts(mirror)).maximum(0)
-    usable = _is_wordlike(mirror.words.labels) & ~common & (frequencies(counts) > 1)
+    usable = is_wordlike(mirror.words.labels) & ~common & (frequencies(counts) > 1)
     counts.data *= usable[counts.indices]
     counts.eliminate_zeros()
     return counts
@@ -57,12 +57,13 @@ def frequencies(matrix: csr_array) -> NDArray[np.intp]:
     return np.bincount(matrix.indices, minlength=matrix.shape[1])
 
 
+def is_wordlike(labels: Sequence[str]) -> NDArray[np.bool_]:
+    """False for numbers and single letters."""
+    return np.array([len(label) > 1 and any(map(str.isalpha, label)) for label in labels], bool)
+
+
 def _most_records(records: int) -> float:
     return max(_COMMON_SHARE * records, min(records / 2, _FEW_RECORDS), 2)
-
-
-def _is_wordlike(labels: Sequence[str]) -> NDArray[np.bool_]:
-    return np.array([len(label) > 1 and any(map(str.isalpha, label)) for label in labels], bool)
 
 
 def _check_tag_counts(mirror: Mirror) -> csr_array:

@@ -24,9 +24,9 @@ from expander.clusters.words import telling_words
 from expander.settings.clusters import Start
 
 _WORDS_PER_RECORD = 60
-_COHESION_WEIGHT = 0.5
+_COHESION_WEIGHT = 0.4  # in the fitness; coverage has the rest
 _LEANING_STEP = 0.05
-_TRIES = 6  # mutations of each cluster in one generation
+_TRIES = 4  # mutations of each cluster in one generation
 _STARTING_NEIGHBOURS = 5
 
 
