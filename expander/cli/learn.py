@@ -44,6 +44,13 @@ if TYPE_CHECKING:
     type=click.IntRange(min=1),
     help="Queries to try in one run.  [default: the preset's]",
 )
+@click.option(
+    "--precision-weight",
+    type=click.FloatRange(0, 1),
+    default=0.5,
+    show_default=True,
+    help="For gp alone: precision's share of its one objective; the rest is recall's.",
+)
 @seed_option
 @click.option("--front", "whole_front", is_flag=True, help="Print every strategy, not only three.")
 @report_option
@@ -58,6 +65,7 @@ def learn(
     preset: "Preset",
     algorithm: "Algorithm",
     evaluations: int | None,
+    precision_weight: float,
     seed: int | None,
     whole_front: bool,
     report_path: Path | None,
@@ -79,7 +87,15 @@ def learn(
     home = Home.open(home_path)
     examples = read_examples(home, examples_path)
     options = Options(
-        preset, algorithm, evaluations, min_recall, seed or 0, not no_headings, require, ban
+        preset=preset,
+        algorithm=algorithm,
+        evaluations=evaluations,
+        min_recall=min_recall,
+        seed=seed or 0,
+        use_headings=not no_headings,
+        require=require,
+        ban=ban,
+        precision_weight=precision_weight,
     )
     strategies = learn_strategies(home, examples, options)
     if report_path:

@@ -107,7 +107,7 @@ def test_save_binds_the_resolved_query_to_a_phrase(run, folder):
         (("strategy", "save", "a* OR c* OR p* OR s*", "--phrase", "pill"), "clauses"),
         ((*LEARN, "--home", "nowhere"), "no expander home"),
         ((*LEARN, "--min-recall", "95"), "0<=x<=1"),
-        ((*LEARN, "--min-recall", "nan"), "between 0 and 1"),
+        ((*LEARN, "--min-recall", "nan"), "from 0 to 1"),
         ((*LEARN, "--evaluations", 10**12), "evaluations"),
     ],
 )

@@ -9,6 +9,7 @@ import numpy as np
 
 from expander.query.dsl import to_dsl
 from expander.query.lucene import to_lucene
+from expander.query.matching import Matcher
 from expander.query.ovid import to_ovid
 from expander.query.parser import parse
 from expander.query.pubmed import to_pubmed
@@ -16,7 +17,6 @@ from expander.query.resolution import resolve
 from expander.query.tree import Query
 from expander.workflows.strategy.catalogue import Catalogue
 from expander.workflows.strategy.citations import to_csv, to_ris
-from expander.workflows.strategy.matching import Matcher
 from expander.workflows.strategy.spelling import spell_out
 from indexer.errors import UserError
 from indexer.home import Home

@@ -19,7 +19,7 @@ _FEW_EXAMPLES = 10
 def learn_strategies(home: Home, examples: Examples, options: Options) -> Strategies:
     catalogue = Catalogue(home)
     rows = example_rows(catalogue.mirror, examples)
-    learned = learn(catalogue.mirror, rows, _settings(catalogue, options, rows))
+    learned = learn(catalogue.mirror, rows, _settings(catalogue, options))
     front = [_strategy(candidate, catalogue.collection.fields) for candidate in learned.front]
     best = learned.front[learned.recommended]
     details = score(catalogue, best.query, examples, cross_validated=bool(best.expected_recall))
@@ -32,9 +32,10 @@ def learn_strategies(home: Home, examples: Examples, options: Options) -> Strate
     return Strategies(
         front=front,
         recommended=learned.recommended,
-        choices=choose(front),
+        choices=choose(learned.front),
         score=details,
         hypervolume=learned.hypervolume,
+        distinct_queries=learned.distinct_queries,
         seconds=learned.seconds,
         examples=examples,
         options=options,
@@ -44,7 +45,7 @@ def learn_strategies(home: Home, examples: Examples, options: Options) -> Strate
     )
 
 
-def _settings(catalogue: Catalogue, options: Options, rows: list[int]) -> LearnSettings:
+def _settings(catalogue: Catalogue, options: Options) -> LearnSettings:
     return LearnSettings(
         preset=options.preset,
         algorithm=options.algorithm,
@@ -52,8 +53,9 @@ def _settings(catalogue: Catalogue, options: Options, rows: list[int]) -> LearnS
         min_recall=options.min_recall,
         seed=options.seed,
         use_headings=options.use_headings,
-        required=required_terms(catalogue, options.require, rows),
+        required=required_terms(catalogue, options.require),
         banned=banned_terms(catalogue, options.ban),
+        precision_weight=options.precision_weight,
     )
 
 

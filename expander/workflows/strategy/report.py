@@ -99,6 +99,8 @@ def _flags(options: Options) -> Iterator[str]:
         yield from ("--evaluations", str(options.evaluations))
     if options.min_recall is not None:
         yield from ("--min-recall", str(options.min_recall))
+    if options.algorithm == "gp":
+        yield from ("--precision-weight", str(options.precision_weight))
     if not options.use_headings:
         yield "--no-headings"
     yield from (f"--require={term}" for term in options.require)

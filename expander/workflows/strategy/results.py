@@ -3,16 +3,12 @@
 Every ``query`` is text that ``query.parser`` reads back, and every count is this collection's.
 """
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import msgspec
 
-from indexer.errors import UserError
-
 Preset = Literal["default", "paper"]
 Algorithm = Literal["nsga2", "spea2", "spea", "moga", "gp"]
-
-MAX_EVALUATIONS = 10_000_000
 
 
 class Examples(msgspec.Struct, frozen=True):
@@ -33,16 +29,11 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     algorithm: Algorithm = "nsga2"
     evaluations: int | None = None
     min_recall: float | None = None
-    seed: Annotated[int, msgspec.Meta(ge=0)] = 0
+    seed: int = 0
     use_headings: bool = True
     require: tuple[str, ...] = ()
     ban: tuple[str, ...] = ()
-
-    def __post_init__(self) -> None:
-        if self.min_recall is not None and not 0 <= self.min_recall <= 1:
-            raise UserError("The minimum recall must be between 0 and 1, such as 0.95.")
-        if self.evaluations is not None and not 1 <= self.evaluations <= MAX_EVALUATIONS:
-            raise UserError(f"The evaluations must be between 1 and {MAX_EVALUATIONS:,}.")
+    precision_weight: float = 0.5  # for the algorithm gp
 
 
 class Count(msgspec.Struct, frozen=True):
@@ -116,6 +107,7 @@ class Strategies(msgspec.Struct, frozen=True):
     choices: Choices
     score: Score
     hypervolume: float
+    distinct_queries: int
     seconds: float
     examples: Examples
     options: Options

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 import numpy as np
 
 from expander.query.dsl import to_dsl
+from expander.query.matching import Mask, Matcher
 from expander.query.native import render
 from expander.query.parser import parse
 from expander.query.resolution import resolve
@@ -24,7 +25,6 @@ from expander.query.tree import (
 from expander.workflows.strategy import notes
 from expander.workflows.strategy.catalogue import Catalogue
 from expander.workflows.strategy.examples import example_rows
-from expander.workflows.strategy.matching import Mask, Matcher
 from expander.workflows.strategy.results import Block, Count, Examples, Missed, Score
 from indexer.home import Home
 

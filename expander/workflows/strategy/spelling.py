@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import takewhile
 
+from expander.query.matching import Matcher
 from expander.query.resolution import resolve
 from expander.query.simplify import simplify
 from expander.query.tree import (
@@ -22,7 +23,6 @@ from expander.query.tree import (
     word_or_phrase,
 )
 from expander.workflows.strategy.catalogue import Catalogue
-from expander.workflows.strategy.matching import Matcher
 
 _FEWEST_LETTERS = 4  # PubMed ignores the star after fewer
 _FEWEST_SPELLINGS = 3

@@ -1,6 +1,6 @@
-"""Reads the terms that a librarian requires or bans, and refuses those that cannot be honoured.
+"""Reads the terms that a librarian requires or bans.
 
-The learner works on single words and headings. A truncation or an explosion is spelled out for it.
+Any query can be required. Only words and headings can be banned, since nothing else is learned.
 """
 
 from collections.abc import Sequence
@@ -9,21 +9,13 @@ from expander.query.parser import QuerySyntaxError, parse
 from expander.query.resolution import resolve
 from expander.query.tree import Heading, Query, Word, leaves
 from expander.workflows.strategy.catalogue import Catalogue
-from expander.workflows.strategy.matching import Matcher
 from indexer.errors import UserError
 
 MAX_TERMS = 200
 
 
-def required_terms(
-    catalogue: Catalogue, texts: Sequence[str], rows: list[int]
-) -> tuple[Query, ...]:
-    required = tuple(_meaning(catalogue, text) for text in _within_limit(texts))
-    for text, query in zip(texts, required, strict=True):
-        _terms(catalogue, text, query)
-        if not Matcher(catalogue.mirror, query).mask(query)[rows].any():
-            raise UserError(f"`{text}` is required, and none of the examples has it. Leave it out.")
-    return required
+def required_terms(catalogue: Catalogue, texts: Sequence[str]) -> tuple[Query, ...]:
+    return tuple(_meaning(catalogue, text) for text in _within_limit(texts))
 
 
 def banned_terms(catalogue: Catalogue, texts: Sequence[str]) -> tuple[Word | Heading, ...]:
@@ -63,6 +55,6 @@ def _terms(catalogue: Catalogue, text: str, query: Query) -> list[Word | Heading
         else:
             raise UserError(
                 f"`{text}` is a phrase, and strategies are learned from single words and "
-                "headings. Name one of its words, or edit the phrase into the learned query."
+                "headings. Ban one of its words."
             )
     return terms

@@ -2,12 +2,14 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
+from expander.boolean.candidates import Candidate
+from expander.boolean.validation import Estimate
 from expander.query.parser import parse
-from expander.query.tree import Heading, leaves
+from expander.query.tree import Heading, Word, leaves
 from expander.workflows.strategy.choices import choose
 from expander.workflows.strategy.learning import learn_strategies
 from expander.workflows.strategy.report import write_report
-from expander.workflows.strategy.results import Choices, Interval, Options, Strategies, Strategy
+from expander.workflows.strategy.results import Choices, Options, Strategies
 from expander.workflows.strategy.scoring import score_query
 from indexer.engine.client import connect
 from indexer.errors import UserError
@@ -73,11 +75,12 @@ def test_the_recommended_strategy_comes_with_its_estimate_and_blocks(learned):
     assert "is cross-validated" in learned.caveats[0]
 
 
-def test_a_required_truncation_restricts_every_strategy(review_home, included):
-    strategies = learn_strategies(review_home, included, replace(QUICK, require=("effic*",)))
+@pytest.mark.parametrize("term", ["effic*", '"double blind"'])
+def test_a_required_term_restricts_every_strategy(review_home, included, term):
+    strategies = learn_strategies(review_home, included, replace(QUICK, require=(term,)))
     assert_front_is_true(review_home, strategies)
     for strategy in strategies.front:
-        assert score_query(review_home, f"({strategy.query}) NOT effic*").hits == 0
+        assert score_query(review_home, f"({strategy.query}) NOT {term}").hits == 0
 
 
 def test_a_ban_covers_spellings_and_the_heading_of_that_name(review_home, included):
@@ -104,8 +107,7 @@ def test_a_recall_out_of_reach_gives_the_most_sensitive_and_a_warning(review_hom
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (Options(require=("unheard",)), "`unheard` is required, and none of the examples"),
-        (Options(require=('"double blind"',)), "is a phrase"),
+        (Options(require=("unheard",)), "No example holds"),
         (Options(ban=("double blind",)), "neither a word nor a heading"),
         (Options(ban=("beta-blocker",)), "is a phrase"),
     ],
@@ -117,7 +119,7 @@ def test_impossible_wishes_are_refused(review_home, included, options, cause):
 
 def test_choices_go_by_expected_figures():
     def point(hits, precision, recall, f1):
-        return Strategy("", {}, precision, 1.0, hits, Interval(recall, 0, 1), f1)
+        return Candidate(Word("a"), precision, 1.0, hits, Estimate(recall, 0, 1), f1)
 
     front = [
         point(2, 1.0, 0.1, 0.2),
