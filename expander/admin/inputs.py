@@ -31,10 +31,12 @@ def from_body(kind: type[T]) -> T:
     if request.mimetype == "multipart/form-data":
         return _converted(_values(request.form, kind), kind)
     request.max_content_length = MAX_TEXT_BYTES
-    if request.form or not (data := request.get_data()):
-        return _converted(_values(request.form, kind), kind)
-    if len(data) >= MAX_TEXT_BYTES:
+    data = request.get_data()
+    if len(data) >= MAX_TEXT_BYTES:  # a chunked body is cut off there, and not refused
         raise RequestEntityTooLarge
+    # `curl -d` labels JSON as a form, and no form starts with a brace.
+    if not data or (request.form and not data.lstrip().startswith(b"{")):
+        return _converted(_values(request.form, kind), kind)
     try:
         return _converted(msgspec.json.decode(data), kind)
     except (ValueError, RecursionError) as error:

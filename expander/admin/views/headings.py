@@ -8,8 +8,8 @@ import numpy as np
 from expander.admin.views.samples import SAMPLES, Sample, samples
 from expander.model.store import ModelStore
 from expander.model.thesaurus import Concept
+from expander.query.matching import Matcher
 from expander.query.native import render
-from expander.workflows.strategy.matching import Matcher
 from indexer.home import Home
 from indexer.mirror.reading import Mirror
 
