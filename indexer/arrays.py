@@ -1,6 +1,7 @@
 """NumPy arrays on disk, memory-mapped so that processes share them."""
 
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from indexer.storage import DamagedError
 
 
 def save_array(folder: Path, name: str, array: NDArray[Any]) -> None:
-    np.save(folder / f"{name}.npy", array, allow_pickle=False)
+    with (folder / f"{name}.npy").open("wb") as file:
+        # Given the file itself, NumPy writes past Python, and a full disk's error number is lost.
+        np.save(SimpleNamespace(write=file.write), array, allow_pickle=False)
 
 
 def load_array(folder: Path, name: str) -> NDArray[Any]:

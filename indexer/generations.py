@@ -7,13 +7,14 @@ A run never changes the live mirror: it writes the next one under a new name, an
 import re
 import secrets
 import shutil
-from collections.abc import Container
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
 
 from indexer.home import Collection, Home
-from indexer.storage import STAGING_PREFIX, read_document, write_document
+from indexer.storage import STAGING_PREFIX, DamagedError, read_document, write_document
 
 _NAME = re.compile(r"[0-9a-f]{16}")
 
@@ -44,7 +45,8 @@ def is_name(text: str) -> bool:
 def live_generation(home: Home) -> Generation | None:
     """None until the home's first run has ended."""
     path = _live_file(home)
-    return read_document(path, Generation) if path.exists() else None
+    with mended_by_replace():
+        return read_document(path, Generation) if path.exists() else None
 
 
 def needed_generations(home: Home) -> list[Generation]:
@@ -59,7 +61,13 @@ def publish(home: Home, generation: Generation) -> None:
 
 def read_pending(home: Home) -> Pending | None:
     path = _pending_file(home)
-    return read_document(path, Pending) if path.exists() else None
+    try:
+        return read_document(path, Pending)
+    except DamagedError as error:
+        if path.exists():
+            mend = "Delete it, and run `expander index --replace`."
+            raise DamagedError(f"{error}. {mend}") from error
+        return None  # there is none, or its run has just ended
 
 
 def mark_pending(home: Home, pending: Pending) -> None:
@@ -73,6 +81,15 @@ def clear_pending(home: Home) -> None:
 
 def mirror_folder(home: Home) -> Path:
     return home.path / "mirror"
+
+
+@contextmanager
+def mended_by_replace() -> Iterator[None]:
+    try:
+        yield
+    except DamagedError as error:
+        mend = "Build the home again with `expander index --replace FILE...`."
+        raise DamagedError(f"{error}. {mend}") from error
 
 
 def sweep(folder: Path, keep: Container[str]) -> None:

@@ -117,9 +117,9 @@ class _Run:
         self._progress = progress
 
     def index(self, entries: Iterable[Entry] | None) -> IndexReport:
-        current = self._index.current()  # first, to fail early if the engine is out of reach
         if self._options.replace:
             return self._rebuild(self._latest().records() if entries is None else entries)
+        current = self._index.current()
         builds = [generation.index for generation in needed_generations(self._home)]
         if current and current not in builds:
             raise UserError(
@@ -129,7 +129,7 @@ class _Run:
         base = self._latest()
         if not base:
             return self._apply(entries or (), self._nothing(), new_name())
-        self._check_same_collection(base, is_same_index=current is not None)
+        self._check_same_collection(base, has_build=current is not None)
         if pending := read_pending(self._home):
             interrupted = msgspec.structs.replace(pending, collection=self._collection)
             finish(self._home, interrupted, self._index, self._progress)
@@ -138,6 +138,7 @@ class _Run:
     def _rebuild(self, entries: Iterable[Entry]) -> IndexReport:
         old_ids: Sequence[str] = ()
         with suppress(DamagedError):  # rebuilding is the mend for that
+            self._index.current()  # to fail before reading, if the index is out of reach or foreign
             old_ids = self._latest().ids
         report = self._apply(entries, self._nothing(), new_name())
         dropped = set(old_ids).difference(Mirror.open(self._home).ids)
@@ -182,10 +183,10 @@ class _Run:
         generations = needed_generations(self._home)
         return Mirror.named(self._home, generations[-1].mirror) if generations else self._nothing()
 
-    def _check_same_collection(self, base: Mirror, *, is_same_index: bool) -> None:
-        """An engine that has only changed its address still has the same index."""
+    def _check_same_collection(self, base: Mirror, *, has_build: bool) -> None:
+        """An engine that has only changed its address still has the home's build."""
         known, chosen = latest_collection(self._home), self._collection
-        if describe(known) != describe(chosen) and not is_same_index:
+        if known.index != chosen.index or (describe(known) != describe(chosen) and not has_build):
             change = f"keeps its records in {describe(known)}, not in {describe(chosen)}"
         elif base.analyzer.stop_words != set(chosen.stop_words):
             change = "was indexed with other stop words"

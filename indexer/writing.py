@@ -1,9 +1,10 @@
 """Gives one process at a time the right to change a home's records, and tidies up after it."""
 
 import errno
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.resources import files
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 
@@ -18,27 +19,24 @@ from indexer.generations import (
 )
 from indexer.home import Home
 from indexer.mirror.layout import read_manifest
-from indexer.storage import DamagedError, write_bytes
+from indexer.storage import STAGING_PREFIX, DamagedError, write_bytes
 
 
 @contextmanager
 def writing(home: Home) -> Iterator[None]:
-    """Hold the home's lock, making its folder if need be. A first run that fails leaves nothing."""
-    new_folders = [folder for folder in (home.path, *home.path.parents) if not folder.exists()]
+    """Hold the home's lock, making the home if need be. A first run that fails leaves nothing."""
+    with _room_errors(home), _folder(home), _locked(home), ExitStack() as stack:
+        _sweep(home)
+        stack.callback(_sweep, home)
+        if not home.exists():
+            stack.enter_context(_first_run(home))
+        yield
+
+
+@contextmanager
+def _room_errors(home: Home) -> Iterator[None]:
     try:
-        with _locked(home):
-            is_first_run = not home.exists()
-            try:
-                _sweep(home)
-                yield
-                if is_first_run and not home.settings_file.exists():
-                    template = files("indexer").joinpath("new_home.toml").read_bytes()
-                    write_bytes(home.settings_file, template)
-            finally:
-                if is_first_run and live_generation(home) is None:
-                    home.collection_file.unlink(missing_ok=True)
-                    clear_pending(home)
-                _sweep(home)
+        yield
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
@@ -46,17 +44,36 @@ def writing(home: Home) -> Iterator[None]:
             f"There is no room left to write in {home.path} ({error.strerror}). "
             "What it held is safe. Make room, then run the command again."
         ) from error
+
+
+@contextmanager
+def _folder(home: Home) -> Iterator[None]:
+    new_folders = [folder for folder in (home.path, *home.path.parents) if not folder.exists()]
+    try:
+        home.path.mkdir(parents=True, exist_ok=True)
+        yield
     finally:
-        for folder in new_folders:
-            with suppress(OSError):  # it is not empty
-                folder.rmdir()
+        _remove_if_empty(new_folders)
+
+
+@contextmanager
+def _first_run(home: Home) -> Iterator[None]:
+    new_files = [path for path in (home.collection_file, home.settings_file) if not path.exists()]
+    try:
+        if home.settings_file in new_files:
+            write_bytes(home.settings_file, files("indexer").joinpath("new_home.toml").read_bytes())
+        yield
+    finally:
+        if live_generation(home) is None:
+            for path in new_files:
+                path.unlink(missing_ok=True)
+            clear_pending(home)
 
 
 @contextmanager
 def _locked(home: Home) -> Iterator[None]:
     """The system releases the lock when its process dies, so none is ever stale."""
     path = home.path / "index.lock"
-    home.path.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(path).acquire(blocking=False)
     except Timeout as error:
@@ -74,6 +91,9 @@ def _locked(home: Home) -> Iterator[None]:
 
 def _sweep(home: Home) -> None:
     """Remove the mirrors, segments and embedded builds that no generation needs."""
+    for path in (home.collection_file, home.settings_file):
+        for abandoned in home.path.glob(f"{STAGING_PREFIX}*-{path.name}"):
+            abandoned.unlink()
     try:
         generations = needed_generations(home)
         manifests = [read_manifest(mirror_folder(home) / each.mirror) for each in generations]
@@ -83,5 +103,10 @@ def _sweep(home: Home) -> None:
     keep.update(segment.name for manifest in manifests for segment in manifest.segments)
     for folder in (mirror_folder(home), embedded_root(home)):
         sweep(folder, keep)
-        with suppress(OSError):  # it is missing or not empty
+        _remove_if_empty([folder])
+
+
+def _remove_if_empty(folders: Iterable[Path]) -> None:
+    for folder in folders:
+        with suppress(OSError):
             folder.rmdir()

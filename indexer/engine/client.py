@@ -12,6 +12,7 @@ from typing import Any
 from urllib.parse import unquote
 
 import elastic_transport
+import msgspec
 from elastic_transport import HttpHeaders, Urllib3HttpNode
 from elastic_transport._node import NodeApiResponse
 from elastic_transport.client_utils import DEFAULT, DefaultType
@@ -80,8 +81,8 @@ def engine_errors(collection: Collection) -> Iterator[None]:
             f"Could not make a TLS connection to the {engine}: {_root_cause(error)}. "
             "If it has its own certificate authority, name that with --ca-certs FILE."
         ) from error
-    except elastic_transport.SerializationError as error:
-        raise UserError(f"What answers is not a {engine}. Check the URL.") from error
+    except (elastic_transport.SerializationError, msgspec.ValidationError) as error:
+        raise UserError(f"There is a server, but no {engine}. Check the URL.") from error
     except elastic_transport.TransportError as error:
         raise UserError(
             f"Could not reach the {engine}: {_root_cause(error)}. "

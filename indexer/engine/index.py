@@ -7,6 +7,7 @@ that mark is never written to, deleted or taken out of an alias.
 from collections.abc import Iterable
 from typing import Any
 
+import msgspec
 from elasticsearch import Elasticsearch, NotFoundError
 from elasticsearch.helpers import scan, streaming_bulk
 
@@ -21,6 +22,10 @@ from indexer.storage import FORMAT
 _BACK_OFF: dict[str, Any] = {"max_retries": 16, "initial_backoff": 0.25, "max_backoff": 30}
 _BULK_BYTES = 5_000_000
 _LONGEST_KEYWORD = 8191  # characters: Lucene refuses a term of more than 32,766 bytes
+
+
+class _Index(msgspec.Struct):
+    mappings: dict[str, Any]
 
 
 class EngineIndex:
@@ -89,12 +94,14 @@ class EngineIndex:
     def _builds_among(self, pattern: str) -> list[str | None]:
         """For each index that the pattern or alias names, its build, or None if it isn't ours."""
         try:
-            indices = self._client.indices.get_mapping(index=pattern).body
-        except NotFoundError:
+            answer = self._client.indices.get_mapping(index=pattern)
+        except NotFoundError as error:
+            if error.error != "index_not_found_exception":
+                raise
             return []
         builds = []
-        for name, index in indices.items():
-            build = index["mappings"].get("_meta", {}).get("expander", {}).get("build")
+        for name, index in msgspec.convert(answer.body, dict[str, _Index]).items():
+            build = index.mappings.get("_meta", {}).get("expander", {}).get("build")
             # The mark holds the name, because restored and cloned indices carry a copy of it.
             builds.append(build if build and name == self._name(build) else None)
         return builds

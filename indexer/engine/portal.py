@@ -4,7 +4,9 @@ import difflib
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
+from urllib.parse import quote
 
+import msgspec
 from elasticsearch import Elasticsearch
 from elasticsearch.helpers import ScanError, scan
 
@@ -14,6 +16,10 @@ from indexer.records import Heading, Record
 
 _PAGE = 2000
 _CONTAINERS = {"object", "nested"}
+
+
+class _Capabilities(msgspec.Struct):
+    fields: dict[str, dict[str, Any]]  # by name, then by type
 
 
 class PortalIndex:
@@ -29,7 +35,10 @@ class PortalIndex:
         return sum(self.count({"ids": {"values": page}}) for page in pages)
 
     def mapping(self) -> "PortalMapping":
-        capabilities = self._client.field_caps(index=self._name, fields="*")["fields"]
+        # The client's own method sends `fields` in the body, where OpenSearch does not look.
+        path = f"/{quote(self._name, safe=',*')}/_field_caps"
+        answer = self._client.perform_request("GET", path, params={"fields": "*"})
+        capabilities = msgspec.convert(answer.body, _Capabilities).fields
         types = {field: set(kinds) for field, kinds in capabilities.items() if field[0] != "_"}
         return PortalMapping(self._name, types)
 

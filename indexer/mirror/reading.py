@@ -1,8 +1,8 @@
 """Reads the mirror.
 
 Rows are the live records, sorted by id, and columns are sorted by term. So the same records give
-the same matrices, in whatever order and however many runs they came.
-All files are opened at once, so a mirror stays whole while a writer publishes the next and removes it.
+the same matrices, in whatever order and however many runs they came. All files are opened at once,
+so an open mirror stays whole while a writer publishes the next and removes this one.
 """
 
 from bisect import bisect_left
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from indexer.analysis import Analyzer
-from indexer.generations import live_generation, mirror_folder
+from indexer.generations import live_generation, mended_by_replace, mirror_folder
 from indexer.home import Home
 from indexer.mirror.layout import (
     Array,
@@ -92,11 +92,8 @@ class Mirror:
     @classmethod
     def named(cls, home: Home, name: str) -> "Mirror":
         folder = mirror_folder(home)
-        try:
+        with mended_by_replace():
             return cls(folder, read_manifest(folder / name), read_arrays(folder / name))
-        except DamagedError as error:
-            mend = "Build the home again with `expander index --replace FILE...`."
-            raise DamagedError(f"{error}. {mend}") from error
 
     @classmethod
     def empty(cls, home: Home, stop_words: tuple[str, ...]) -> "Mirror":

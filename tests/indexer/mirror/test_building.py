@@ -1,0 +1,145 @@
+"""The mirror against a plain count of its records, however they came."""
+
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from indexer.analysis import Analyzer, default_stop_words
+from indexer.home import Home
+from indexer.indexing import index_entries, index_files
+from indexer.mirror import counting
+from indexer.mirror.lexicon import Lexicon
+from indexer.mirror.reading import Mirror
+from indexer.records import Deletion, Record
+from tests.support.indexing import agrees, article
+
+ANALYZER = Analyzer(default_stop_words())
+
+texts = st.lists(st.sampled_from(["Cell", "cells", "lung", "lungs", "the", "S", "β2"]), max_size=5)
+ids = st.sampled_from(["1", "2", "10", "a", "b"])
+headings = st.lists(st.sampled_from(["Lung", "Cell Line", "Mice"]), max_size=2)
+records = st.builds(
+    lambda id, title, abstract, mesh, keywords: article(
+        id, " ".join(title), *mesh, abstract=" ".join(abstract), keywords=tuple(keywords)
+    ),
+    ids,
+    texts,
+    texts,
+    headings,
+    texts,
+)
+runs = st.lists(st.lists(records | st.builds(Deletion, ids), max_size=4), max_size=3)
+
+
+def rows_of(matrix):
+    counts = matrix.counts
+    return [
+        {matrix.terms[c]: n for c, n in zip(counts.indices[a:b], counts.data[a:b], strict=True)}
+        for a, b in zip(counts.indptr[:-1], counts.indptr[1:], strict=True)
+    ]
+
+
+def assert_mirrors(mirror, expected):
+    assert list(mirror.records()) == expected
+    assert [mirror.row(record.id) for record in expected] == list(range(len(mirror)))
+    assert list(mirror.has_abstract) == [bool(record.abstract) for record in expected]
+    texts = [f"{record.title} {record.abstract}" for record in expected]
+    subjects = [" ".join([*record.headings, *record.keywords]) for record in expected]
+    for matrix, rows in [
+        (mirror.words, map(ANALYZER.terms, texts)),
+        (mirror.subject_words, map(ANALYZER.terms, subjects)),
+        (mirror.headings, (record.headings for record in expected)),
+    ]:
+        found = rows_of(matrix)
+        assert found == list(map(Counter, rows))
+        assert all(list(row) == sorted(row) for row in found)
+        frequencies = Counter(term for row in found for term in row)
+        assert list(matrix.frequencies) == [frequencies[term] for term in matrix.terms]
+    assert mirror.headings.terms == sorted({h for record in expected for h in record.headings})
+
+    spellings = {}
+    tokens = Counter(ANALYZER.tokens(" ".join(texts + subjects)))
+    for word, stem in sorted(tokens, key=lambda token: (-tokens[token], token.word)):
+        if stem is not None:
+            spellings.setdefault(stem, []).append(word)
+    assert {stem: mirror.spellings(stem) for stem in mirror.words.terms} == spellings
+    assert mirror.words.labels == [spellings[stem][0] for stem in sorted(spellings)]
+
+
+@settings(max_examples=25)
+@given(records, runs)
+@example(article(1), [[Deletion("1")], [article(2)]])
+def test_any_history_gives_the_mirror_of_the_records_that_are_left(first, later_runs):
+    held = {first.id: first}
+    with tempfile.TemporaryDirectory() as folder:
+        home = Home(Path(folder))
+        index_entries(home.path, [first])
+        for entries in later_runs:
+            for entry in entries:
+                held[entry.id] = entry
+            report = index_entries(home.path, entries)
+            left = [entry for entry in held.values() if isinstance(entry, Record)]
+            assert report.total == len(left)
+            assert_mirrors(Mirror.open(home), sorted(left, key=lambda r: (len(r.id), r.id)))
+        assert agrees(home.path)
+
+
+def test_real_records_counted_in_many_batches(tmp_path, data, monkeypatch):
+    monkeypatch.setattr(counting, "_BATCH", 5000)
+    index_files(tmp_path, [data / "collections/cf/corpus.jsonl"])
+    mirror = Mirror.open(Home(tmp_path))
+    assert len(mirror) == 1239
+    assert_mirrors(mirror, list(mirror.records()))
+    assert [ANALYZER.terms(label) for label in mirror.words.labels] == [
+        [stem] for stem in mirror.words.terms
+    ]
+    assert mirror.words.counts.dtype == mirror.words.counts.indices.dtype == np.int32
+
+
+@settings(max_examples=300)
+@given(st.text("aisS'\u2019._1 İΣ\u0301中®", max_size=12) | st.text(max_size=12))
+@example("x's's")
+@example("it's's")
+@example("ab" * 200 + "'s")
+def test_every_label_analyzes_to_exactly_its_stem(text):
+    lexicon = Lexicon(Counter(ANALYZER.tokens(text)), ANALYZER)
+    assert [ANALYZER.terms(label) for label in lexicon.labels] == [[s] for s in lexicon.stems]
+
+
+@pytest.mark.parametrize(
+    ("second_run", "same"),
+    [
+        ([article(2), article(1)], True),
+        ([Deletion("3")], True),
+        ([article(1, "Asthma in adults")], False),
+        ([Deletion("2")], False),
+    ],
+    ids=["the same again", "nothing deleted", "replaced", "deleted"],
+)
+def test_the_fingerprint_changes_when_the_records_do(tmp_path, second_run, same):
+    index_entries(tmp_path, [article(1), article(2)])
+    before = Mirror.open(Home(tmp_path)).fingerprint
+    index_entries(tmp_path, second_run)
+    assert (Mirror.open(Home(tmp_path)).fingerprint == before) is same
+
+
+def test_many_runs_leave_few_segments_and_one_generation(tmp_path):
+    for number in range(10, 26):
+        index_entries(tmp_path, [article(number)])
+    assert len(Mirror.open(Home(tmp_path))) == 16
+    assert len(list(tmp_path.glob("mirror/*.jsonl"))) <= 4
+    assert len(list(tmp_path.glob("mirror/*/manifest.json"))) == 1
+
+
+def test_a_small_update_copies_no_records_and_dead_ones_are_dropped_in_the_end(tmp_path):
+    index_entries(tmp_path, map(article, range(10, 30)))
+    (first,) = tmp_path.glob("mirror/*.jsonl")
+    index_entries(tmp_path, [article(10, "Revised"), Deletion("11")])
+    assert first.exists()
+    index_entries(tmp_path, [Deletion(str(number)) for number in range(12, 25)])
+    assert sum(len(p.read_text().splitlines()) for p in tmp_path.glob("mirror/*.jsonl")) == 6

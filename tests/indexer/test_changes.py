@@ -1,0 +1,74 @@
+"""Whose record an id names, when several files use it."""
+
+import pytest
+
+from indexer.changes import find_row
+from indexer.home import Home
+from indexer.indexing import index_entries, index_files
+from indexer.mirror.reading import Mirror
+from indexer.records import Deletion, Record
+from tests.support.indexing import agrees, titles
+
+
+def pmid(title):
+    return Record("1", title)
+
+
+def row(title, file="/x/a.csv"):
+    return Record("1", title, id_scope=file)
+
+
+def key(title, file="/x/a.jsonl"):
+    return Record("1", title, id_scope=file, id_is_key=True)
+
+
+# Entries in order; the titles held afterwards; what the last entry is reported as.
+CASES = {
+    "a PMID is revised": ([pmid("A"), pmid("B")], {"1": "B"}, None),
+    "a file is saved under another name": ([row("A."), row("a", "/b.csv")], {"1": "a"}, None),
+    "a file is edited": ([row("A"), row("B")], {"1": "B"}, "overwritten"),
+    "a row meets a PMID": ([pmid("A"), row("B")], {"1": "A", "a.csv:1": "B"}, "renamed"),
+    "a key meets a PMID": ([pmid("A"), key("B")], {"1": "A", "a.jsonl:1": "B"}, "renamed"),
+    "a row meets a key": ([key("A"), row("B")], {"1": "A", "a.csv:1": "B"}, "renamed"),
+    "a key meets a row": ([row("A"), key("B")], {"1": "A", "a.jsonl:1": "B"}, "renamed"),
+    "three files of one name": (
+        [row("A"), row("B", "/y/a.csv"), row("C", "/z/a.csv")],
+        {"1": "A", "a.csv:1": "B", "/z/a.csv:1": "C"},
+        "renamed",
+    ),
+    "a renamed row comes again": (
+        [pmid("A"), row("B"), Deletion("1"), row("B")],
+        {"a.csv:1": "B"},
+        "renamed",
+    ),
+    "an update file of keys": ([key("A"), key("B", "/new.jsonl")], {"1": "B"}, "overwritten"),
+    "a PMID revises a key": ([key("A"), pmid("B")], {"1": "B"}, "overwritten"),
+    "a PMID meets a row": ([row("A"), pmid("B")], {"1": "A"}, "rejected"),
+    "a deletion meets a row": ([row("A"), Deletion("1")], {"1": "A"}, None),
+    "a deletion meets a key": ([key("A"), Deletion("1")], {}, "deleted"),
+    "a sheet repeats a PMID": ([pmid("A"), row("A"), Deletion("1")], {}, "deleted"),
+}
+
+
+@pytest.mark.parametrize("together", [True, False], ids=["one run", "two runs"])
+@pytest.mark.parametrize(("entries", "held", "outcome"), CASES.values(), ids=CASES)
+def test_one_id(tmp_path, entries, held, outcome, together):
+    for run in [entries] if together else [entries[:-1], entries[-1:]]:
+        report = index_entries(tmp_path, run)
+    assert titles(tmp_path) == held
+    reported = {o for o in ("renamed", "overwritten", "rejected", "deleted") if getattr(report, o)}
+    assert reported >= {outcome} if outcome else not reported
+    assert agrees(tmp_path)
+
+
+def test_two_numbered_collections_share_a_home(tmp_path, data):
+    files = [data / "collections/med/MED.ALL", data / "collections/cranfield/cran.all.1400"]
+    report = index_files(tmp_path, files)
+    assert (report.total, report.renamed, report.overwritten) == (1033 + 1400, 1033, 0)
+
+
+def test_a_record_is_found_where_it_was_indexed(tmp_path):
+    index_entries(tmp_path, [pmid("A"), row("B")])
+    mirror = Mirror.open(Home(tmp_path))
+    wanted = [pmid("A"), row("B"), row("B", "/moved/a.csv"), row("A", "/c.csv"), row("C", "/c.csv")]
+    assert [find_row(mirror, record) for record in wanted] == [0, 1, 1, 0, None]
