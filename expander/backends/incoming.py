@@ -6,6 +6,7 @@ from typing import IO, cast
 from urllib.parse import quote, unquote
 from wsgiref.types import WSGIEnvironment
 
+from werkzeug.exceptions import ClientDisconnected
 from werkzeug.wsgi import LimitedStream, get_content_length, get_input_stream
 
 CHUNK_BYTES = 64 * 1024
@@ -38,5 +39,8 @@ def body_stream(environ: WSGIEnvironment) -> IO[bytes]:
 
 
 def chunks(stream: IO[bytes]) -> Iterator[bytes]:
-    while chunk := stream.read(CHUNK_BYTES):
-        yield chunk
+    try:
+        while chunk := stream.read(CHUNK_BYTES):
+            yield chunk
+    except OSError as error:  # the client's fault, which must not pass for the engine's
+        raise ClientDisconnected from error

@@ -2,9 +2,13 @@
 
 import json
 import logging
+import re
 import traceback
 from datetime import UTC, datetime
 from typing import Any
+
+# Gunicorn quotes a request that fails, or its URL, with any query or token in it.
+_QUOTED_REQUEST = re.compile(r"(\?| ['\"]).*", re.DOTALL)
 
 
 class JsonFormatter(logging.Formatter):
@@ -15,13 +19,11 @@ class JsonFormatter(logging.Formatter):
         self._log_queries = log_queries
 
     def format(self, record: logging.LogRecord) -> str:
-        message = record.getMessage()
         line: dict[str, Any] = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
             "pid": record.process,
-            # Gunicorn quotes the URL of a request that fails, with any query or token in it.
-            "message": message.partition("?")[0],
+            "message": _QUOTED_REQUEST.sub("", record.getMessage()),
             **getattr(record, "fields", {}),
         }
         if record.exc_info and (error := record.exc_info[1]):

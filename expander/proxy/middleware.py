@@ -85,7 +85,7 @@ class ExpanderMiddleware:
         except UserError as error:
             failure = error_response(400, "illegal_argument_exception", str(error))
         except ClientDisconnected:
-            failure = error_response(400, "parse_exception", "The request's body was cut short.")
+            failure = error_response(400, "parse_exception", "The request's body is incomplete.")
         except HTTPError as error:  # the engine broke off an answer that we were reading
             failure = gateway_error(error)
         return ask(failure, environ), expansion

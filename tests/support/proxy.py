@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from expander.workflows.training import train
 from prometheus_client.parser import text_string_to_metric_families
 from werkzeug import Request, Response
 
 from expander.settings import Settings
 from expander.workflows.rules import change_rules
+from expander.workflows.training import train
 from indexer.home import Home
 from indexer.indexing import IndexOptions, index_entries
 from indexer.records import Record
@@ -100,7 +100,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def handle(self):
         self.server.connections.append(self.connection)
-        with suppress(OSError):  # the proxy hangs up on a slow engine
+        with suppress(OSError, ValueError):  # the proxy has hung up, perhaps in mid-body
             super().handle()
 
     def do_GET(self):

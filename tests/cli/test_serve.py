@@ -1,0 +1,42 @@
+import socket
+
+import pytest
+
+from indexer.indexing import index_entries
+from indexer.records import Record
+
+
+@pytest.fixture
+def home(tmp_path):
+    index_entries(tmp_path / "home", [Record("1", "Asthma")])
+    return tmp_path / "home"
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--port", 70_000], "serve.port"),
+        (["--workers", 0], "serve.workers"),
+        (["--timeout", 0], "serve.timeout"),
+        (["--es", "localhost:9200"], "needs http://"),
+        (["--es", "https://localhost", "--ca-certs", __file__], "not a readable PEM"),
+    ],
+)
+def test_a_wrong_flag_is_named_before_anything_starts(run, home, flags, message):
+    result = run("serve", "--home", home, *flags)
+    assert result.exit_code == 1
+    assert message in result.stderr
+    assert not result.stdout
+
+
+def test_a_port_that_is_taken(run, home):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = run("serve", "--home", home, "--port", taken.getsockname()[1])
+    assert result.exit_code == 1
+    assert "--port" in result.stderr
+
+
+def test_a_home_that_is_not_there(run, tmp_path):
+    result = run("serve", "--home", tmp_path / "nothing")
+    assert "no expander home" in result.stderr
+    assert not (tmp_path / "nothing").exists()

@@ -1,0 +1,119 @@
+import json
+import logging
+
+import pytest
+
+from expander.proxy.logs import JsonFormatter
+from expander.proxy.middleware import ExpanderMiddleware
+from expander.rewrite.rewriter import Rewriter
+from indexer.errors import UserError
+from tests.support.proxy import SEARCH, json_response, metric
+
+
+@pytest.mark.parametrize(
+    ("path", "switch", "settings", "is_expanded"),
+    [
+        ("/articles/_search", "", {}, True),
+        ("/articles/_search", "off", {}, False),
+        ("/articles/_search", "Off", {}, False),
+        ("/articles/_doc/_search", "on", {}, False),
+        ("/other/_search", "", {}, False),
+        ("/other/_search", "on", {}, False),
+        ("/articles,other/_search", "", {}, False),
+        ("/art*/_search", "", {}, False),
+        ("/_search", "", {}, False),
+        ("/_search", "on", {}, True),
+        ("/_search", "", {"rewrite_without_index": True}, True),
+        ("/_search", "off", {"rewrite_without_index": True}, False),
+        ("/a,b/_search", "", {"indices": ["a", "b"]}, True),
+        ("/articles/_search", "", {"indices": ["a"]}, False),
+    ],
+)
+def test_which_searches_are_expanded(proxy_with, backend, path, switch, settings, is_expanded):
+    response = proxy_with(**settings).post(path, json=SEARCH, headers={"X-Expander": switch})
+    assert (backend.requests[0].json != SEARCH) == is_expanded
+    assert ("X-Expander-Model" in response.headers) == is_expanded
+    assert "X-Expander" not in backend.requests[0].headers
+
+
+def test_a_mistyped_switch_is_refused(proxy, backend):
+    response = proxy.post("/articles/_search", json=SEARCH, headers={"X-Expander": "no"})
+    assert response.status_code == 400
+    assert "`on` or `off`" in response.json["error"]["reason"]
+    assert not backend.requests
+
+
+def test_read_only(proxy_with, backend):
+    proxy = proxy_with(read_only=True)
+    refused = proxy.post("/articles/_doc/_search", json=SEARCH)
+    assert (refused.status_code, refused.json["error"]["type"]) == (403, "security_exception")
+    assert not backend.requests
+    assert proxy.post("/articles/_search", json=SEARCH).status_code == 200
+
+
+def test_a_home_that_is_not_there(backend, tmp_path):
+    with pytest.raises(UserError, match="no expander home"):
+        ExpanderMiddleware(backend, tmp_path / "nothing")
+
+
+def test_the_homes_settings_apply(backend, home):
+    home.settings_file.write_text("[serve]\nread_onyl = true\n")
+    with pytest.raises(UserError, match="Did you mean `read_only`"):
+        ExpanderMiddleware(backend, home.path)
+
+
+class TestOwnRoutes:
+    def test_health_does_not_depend_on_the_engine(self, proxy, backend):
+        assert proxy.get("/_expander/health").json == {"status": "ok", "model": "v2"}
+        assert not backend.requests
+
+    @pytest.mark.parametrize(("engine", "ready"), [(200, 200), (401, 200), (502, 503), (503, 503)])
+    def test_readiness_does(self, proxy, backend, engine, ready):
+        backend.answers = [json_response({}, engine)]
+        assert proxy.get("/_expander/ready").status_code == ready
+
+    @pytest.mark.parametrize("path", ["/_expander", "/_expander/", "/_expander/admn/?token=x"])
+    def test_an_unknown_one_never_reaches_the_engine(self, proxy, backend, path):
+        assert proxy.get(path).json["status"] == 404
+        assert not backend.requests
+
+    def test_they_only_answer_get(self, proxy):
+        assert proxy.post("/_expander/health").status_code == 405
+
+    def test_metrics(self, proxy):
+        proxy.post("/articles/_search", json=SEARCH)
+        proxy.get("/articles/_doc/1")
+        text = proxy.get("/_expander/metrics").text
+        assert metric(text, "expander_requests_total", status="200") == 2
+        assert metric(text, "expander_request_seconds_count", endpoint="search") == 1
+        assert metric(text, "expander_searches_total", model="v2", outcome="expanded") == 1
+        assert metric(text, "expander_rewrite_seconds_count") == 1
+
+
+class TestLog:
+    @pytest.fixture
+    def logged(self, proxy_with, caplog):
+        def lines(log_queries):
+            proxy = proxy_with(log_queries=log_queries)
+            with caplog.at_level(logging.INFO, "expander.proxy"):
+                proxy.get("/articles/_search?q=heart+attack", auth=("ann", "password"))
+            formatter = JsonFormatter(log_queries=log_queries)
+            return [json.loads(formatter.format(record)) for record in caplog.records]
+
+        return lines
+
+    def test_a_request_is_one_line_without_its_query(self, logged):
+        line = logged(log_queries=False)[-1]
+        expected = {"path": "/articles/_search", "status": 200, "outcome": "expanded"}
+        assert expected.items() <= line.items()
+        assert "heart" not in str(line)
+
+    def test_the_query_is_there_when_asked_for(self, logged):
+        line = logged(log_queries=True)[-1]
+        assert line["queries"] == [{"query_string": {"query": "heart attack"}}]
+
+    def test_an_exception_does_not_give_the_query_away(self, logged, monkeypatch):
+        monkeypatch.setattr(Rewriter, "rewrite", lambda self, body: int(str(body)))
+        lines = logged(log_queries=False)
+        assert lines[-2]["error"] == "ValueError"
+        assert "heart" not in str(lines)

@@ -1,0 +1,84 @@
+import pytest
+
+from expander.proxy.routes import only_reads, search_route
+
+
+@pytest.mark.parametrize(
+    ("path", "route"),
+    [
+        ("/i/_search", ("search", ("i",))),
+        ("/i/_search/", ("search", ("i",))),
+        ("/_search", ("search", ())),
+        ("/a,b/_count", ("count", ("a", "b"))),
+        ("/a%2Cb/_msearch", ("msearch", ("a", "b"))),
+        ("/_all/_search", ("search", ("_all",))),
+        ("/i/_explain/a%2Fb", ("explain", ("i",))),
+        ("/i/_explain/_search", ("explain", ("i",))),
+        ("/i/_explain/", None),
+        ("/i/_doc/_search", None),
+        ("/i/_doc/x%2F_search", None),
+        ("/i%2F_search", None),
+        ("/i/%5Fsearch", None),
+        ("/_scripts/_search", None),
+        ("/_search/scroll", None),
+        ("/i/_search/template", None),
+        ("/i/_search_shards", None),
+        ("/_cluster/allocation/explain", None),
+    ],
+)
+def test_which_paths_are_searches(path, route):
+    assert search_route("POST", path) == search_route("GET", path) == route
+
+
+@pytest.mark.parametrize("method", ["PUT", "DELETE", "HEAD", "OPTIONS"])
+def test_other_methods_are_no_search(method):
+    assert search_route(method, "/i/_search") is None
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "GET /",
+        "HEAD /i",
+        "GET /i/_doc/_refresh",
+        "GET /i/_mapping",
+        "POST /i/_search/",
+        "POST /_msearch",
+        "POST /i/_search/template",
+        "POST /i/_explain/1",
+        "POST /i/_mget",
+        "POST /_search/scroll",
+        "DELETE /_search/scroll",
+        "POST /i/_pit",
+        "DELETE /_pit",
+        "POST /i/_search/point_in_time",
+        "DELETE /_search/point_in_time",
+    ],
+)
+def test_reading(line):
+    assert only_reads(*line.split())
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "POST /_bulk",
+        "POST /i/_doc",
+        "POST /i/_doc/_search",
+        "POST /i/_update/_count",
+        "POST /i/_doc/x%2F_search",
+        "POST /_scripts/_search",
+        "POST /_snapshot/_search",
+        "POST /i/_delete_by_query",
+        "POST /i/_search/../_doc",
+        "PUT /i/_search",
+        "DELETE /i",
+        "DELETE /i/_doc/_pit",
+        "DELETE /_search/scroll/_all",
+        "DELETE /_search/point_in_time/_all",
+        "GET /i/_flush",
+        "PATCH /i",
+    ],
+)
+def test_not_reading(line):
+    assert not only_reads(*line.split())
