@@ -27,9 +27,9 @@ from expander.boolean.terms import (
 from expander.boolean.validation import Estimate, cross_validate
 from expander.evolution.indicators import hypervolume
 from expander.evolution.loop import RULES
+from expander.query.matching import Matcher
 from expander.query.simplify import simplify
 from expander.query.tree import And, Heading, Query, Word, all_of, leaves
-from expander.workflows.strategy.matching import Matcher
 from indexer.errors import UserError
 from indexer.mirror.reading import Mirror
 
