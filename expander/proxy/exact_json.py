@@ -40,6 +40,8 @@ def read_object(data: bytes) -> dict[str, Any]:
         raise ValueError("not an object")
     if data.count(b"{") + data.count(b"[") > MAX_NESTING and _nesting(value) > MAX_NESTING:
         raise ValueError("nested too deeply")
+    if b"\\ud" in data.lower():
+        write_object(value)  # raises for half a surrogate pair, which UTF-8 cannot hold
     return value
 
 

@@ -3,16 +3,21 @@
 import io
 import zlib
 from collections.abc import Iterable
-from itertools import chain
+from contextlib import suppress
+from itertools import chain, islice
 from typing import IO, Any, NamedTuple
 from wsgiref.types import WSGIApplication, WSGIEnvironment
 
 from werkzeug.datastructures import Headers
+from werkzeug.exceptions import ClientDisconnected
 from werkzeug.test import run_wsgi_app
 from werkzeug.wsgi import ClosingIterator
 
+from expander.backends.incoming import CHUNK_BYTES, chunks
+
 MAX_INSPECTED_ANSWER_BYTES = 16 * 1024**2
 
+_MAX_DISCARDED_BYTES = 256 * 1024**2
 _GZIP_OR_DEFLATE = zlib.MAX_WBITS | 32
 
 
@@ -71,6 +76,14 @@ def inflated(data: bytes, encoding: str | None, limit: int) -> bytes | None:
     except zlib.error:
         return None
     return content if stream.eof and not stream.unused_data else None
+
+
+def discard_body(environ: WSGIEnvironment) -> None:
+    """Let a refused client finish sending: most read no answer before then, only a broken pipe."""
+    if environ.get("wsgi.input_terminated"):
+        with suppress(ClientDisconnected):
+            for _ in islice(chunks(environ["wsgi.input"]), _MAX_DISCARDED_BYTES // CHUNK_BYTES):
+                pass
 
 
 class Resumed(io.RawIOBase):

@@ -8,19 +8,21 @@ Everything that is not a search of a configured index streams through untouched:
 import logging
 import time
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from urllib3.exceptions import HTTPError
 from werkzeug.exceptions import ClientDisconnected
+from werkzeug.wsgi import ClosingIterator
 
 from expander.backends.errors import error_response
 from expander.backends.incoming import raw_path
 from expander.backends.relay import gateway_error
 from expander.model.store import ModelStore
 from expander.proxy.expansion import Expansion
-from expander.proxy.messages import Answer, ask
+from expander.proxy.messages import Answer, ask, discard_body
 from expander.proxy.metrics import Metrics
 from expander.proxy.models import ServedModels
 from expander.proxy.multi_search import multi_search
@@ -54,19 +56,21 @@ class ExpanderMiddleware:
         if is_own_path(environ.get("PATH_INFO", "")):
             return self._operations(environ, start_response)
         started = time.perf_counter()
-        method, path = environ["REQUEST_METHOD"], raw_path(environ)
-        route = search_route(method, path)
+        path = raw_path(environ)
+        route = search_route(environ["REQUEST_METHOD"], path)
         answer, expansion = self._answer(environ.copy(), path, route)
-
         seconds = time.perf_counter() - started
+
         endpoint = route.endpoint if route else "other"
         self._metrics.requests.labels(endpoint, answer.code).inc()
         self._metrics.request_seconds.labels(endpoint).observe(seconds)
-        fields = {"method": method, "path": path, "status": answer.code}
+        fields = {"method": environ["REQUEST_METHOD"], "path": path, "status": answer.code}
         fields |= {"ms": round(seconds * 1000, 2)} | self._report(expansion, answer)
         _log.info("Request", extra={"fields": fields})
 
         start_response(answer.status, answer.headers.to_wsgi_list())
+        if answer.code >= 400:
+            return ClosingIterator(answer.body, partial(discard_body, environ))
         return answer.body
 
     def _answer(

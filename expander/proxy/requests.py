@@ -7,6 +7,8 @@ from typing import IO
 from urllib.parse import unquote_plus
 from wsgiref.types import WSGIEnvironment
 
+from werkzeug.wsgi import get_content_length
+
 from expander.backends.incoming import body_stream, chunks
 from expander.proxy.messages import Resumed, inflated
 
@@ -22,12 +24,16 @@ class SearchRequest:
         self._environ = environ
         self._limit = limit
         self._stream = body_stream(environ)
-        self._head = _read_up_to(self._stream, limit + 1)
+        stated_length = get_content_length(environ) or 0
+        self._head = b"" if stated_length > limit else _read_up_to(self._stream, limit + 1)
+        self._is_too_large = max(stated_length, len(self._head)) > limit
         self._pairs = list(filter(None, _SEPARATOR.split(environ.get("QUERY_STRING", ""))))
         self.parameters = dict(map(_name_and_value, self._pairs))
 
     def content(self) -> bytes:
         """The body, or ``source`` in its place. ValueError if it is too large or is not JSON."""
+        if self._is_too_large:
+            raise ValueError("too large")
         if self._head:
             encoding = self._environ.get("HTTP_CONTENT_ENCODING")
             content = inflated(self._head, encoding, self._limit)
@@ -37,8 +43,8 @@ class SearchRequest:
             media_type = self.parameters.get("source_content_type", "")
         else:
             return b""
-        if content is None or max(len(self._head), len(content)) > self._limit:
-            raise ValueError("too large, or compressed in a way that we do not read")
+        if content is None:
+            raise ValueError("too large once inflated, or compressed in a way that we do not read")
         if not _JSON_TYPE.match(media_type):
             raise ValueError("not labelled as JSON")
         return content

@@ -47,6 +47,7 @@ def test_any_object_keeps_its_meaning_and_order(value):
         pytest.param(b"[]", id="array"),
         pytest.param('{"a":1}'.encode("utf-16"), id="UTF-16"),
         pytest.param(b'{"a":"\xe9"}', id="Latin-1"),
+        pytest.param(b'{"a":"\\uD83D"}', id="half a surrogate pair"),
         pytest.param(nested(MAX_NESTING + 1), id="just too deep"),
         pytest.param(nested(200_000), id="far too deep"),
     ],

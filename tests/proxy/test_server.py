@@ -210,6 +210,13 @@ def test_sigterm_lets_a_running_request_finish_and_leaves_nothing_behind(home, t
     assert not list(scratch.iterdir())
 
 
+def test_a_client_in_mid_upload_gets_to_read_its_refusal(home):
+    body = b"x" * 20_000_000
+    with serving(home.path, "--read-only") as server:
+        assert send(server, "POST", "/_bulk", body).status == 403
+        assert send(server, "POST", "/articles/_search", body).status == 413
+
+
 def test_a_stalled_client_does_not_hold_a_thread(home):
     with serving(home.path, "--timeout", 1, environment={"EXPANDER_SERVE_THREADS": "1"}) as server:
         address = urlsplit(server.url)
