@@ -1,7 +1,6 @@
 """One request's use of a model, and what came of it."""
 
 import logging
-import re
 from typing import Any, Literal
 
 from expander.proxy.exact_json import write_object
@@ -10,11 +9,6 @@ from expander.proxy.models import ServedModel
 
 Outcome = Literal["unchanged", "skipped", "expanded", "fallback"]
 _WEAKEST_FIRST: tuple[Outcome, ...] = ("unchanged", "skipped", "expanded", "fallback")
-
-# Too many clauses can be a 500. After any other status a second try would fail alike or, as after
-# 429, add to the load of an engine that asks for less.
-REJECTING_STATUSES = frozenset({400, 413, 500})
-_TIMED_OUT = re.compile(rb'"type"\s*:\s*"\w*(timeout|task_cancelled)_exception"|Time exceeded')
 
 _log = logging.getLogger(__name__)
 
@@ -48,8 +42,3 @@ class Expansion:
     def note(self, outcome: Outcome) -> None:
         """Of an _msearch, the item with the most to tell speaks for all."""
         self.outcome = max(self.outcome or outcome, outcome, key=_WEAKEST_FIRST.index)
-
-
-def is_rejection(status: int, error: bytes) -> bool:
-    """Whether the engine's answer may be the fault of the rewrite."""
-    return status in REJECTING_STATUSES and not _TIMED_OUT.search(error)

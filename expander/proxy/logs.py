@@ -38,5 +38,6 @@ def log_as_json(*, log_queries: bool) -> None:
     handler.setFormatter(JsonFormatter(log_queries=log_queries))
     logging.getLogger().addHandler(handler)
     logging.getLogger("gunicorn.error").addHandler(handler)  # it does not propagate
+    logging.captureWarnings(True)
     logging.getLogger("expander").setLevel(logging.INFO)
     logging.getLogger("urllib3").setLevel(logging.ERROR)  # its warnings quote URLs

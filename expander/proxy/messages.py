@@ -17,7 +17,9 @@ from expander.backends.incoming import CHUNK_BYTES, chunks
 
 MAX_INSPECTED_ANSWER_BYTES = 16 * 1024**2
 
+_GLIMPSE_BYTES = 8 * 1024
 _MAX_DISCARDED_BYTES = 256 * 1024**2
+_ZLIB_ENCODINGS = ("gzip", "deflate")
 _GZIP_OR_DEFLATE = zlib.MAX_WBITS | 32
 
 
@@ -38,26 +40,42 @@ class Answer(NamedTuple):
 
     def inspected(self) -> tuple["Answer", bytes | None]:
         """An answer to use in place of this one, and its content unless that is too large."""
-        rest, head, size = iter(self.body), [], 0
-        try:
-            for chunk in rest:
-                head.append(chunk)
-                size += len(chunk)
-                if size > MAX_INSPECTED_ANSWER_BYTES:
-                    return self._replace(body=ClosingIterator(chain(head, rest), self.close)), None
-        except Exception:
-            self.close()
-            raise
-        self.close()
-        whole = b"".join(head)
+        answer, data = self._read_past(MAX_INSPECTED_ANSWER_BYTES)
+        if len(data) > MAX_INSPECTED_ANSWER_BYTES:
+            return answer, None
         encoding = self.headers.get("Content-Encoding")
-        return self._replace(body=[whole]), inflated(whole, encoding, MAX_INSPECTED_ANSWER_BYTES)
+        return answer, inflated(data, encoding, MAX_INSPECTED_ANSWER_BYTES)
+
+    def glimpsed(self) -> tuple["Answer", bytes]:
+        """An answer to use in place of this one, and how its content begins."""
+        answer, data = self._read_past(_GLIMPSE_BYTES)
+        if self.headers.get("Content-Encoding", "").lower() in _ZLIB_ENCODINGS:
+            with suppress(zlib.error):
+                data = zlib.decompressobj(_GZIP_OR_DEFLATE).decompress(data, _GLIMPSE_BYTES)
+        return answer, data[:_GLIMPSE_BYTES]
 
     def with_content(self, content: bytes) -> "Answer":
         headers = self.headers.copy()
         headers.remove("Content-Encoding")
         headers["Content-Length"] = str(len(content))
         return Answer([content], self.status, headers)
+
+    def _read_past(self, size: int) -> tuple["Answer", bytes]:
+        rest, head = iter(self.body), bytearray()
+        try:
+            for chunk in rest:
+                head += chunk
+                if len(head) > size:
+                    data = bytes(head)
+                    return self._replace(
+                        body=ClosingIterator(chain([data], rest), self.close)
+                    ), data
+        except Exception:
+            self.close()
+            raise
+        self.close()
+        data = bytes(head)
+        return self._replace(body=[data]), data
 
 
 def ask(application: WSGIApplication, environ: WSGIEnvironment) -> Answer:
@@ -68,7 +86,7 @@ def inflated(data: bytes, encoding: str | None, limit: int) -> bytes | None:
     """The bytes without their Content-Encoding; None past the limit, or if we cannot undo it."""
     if not data or not encoding or encoding.lower() == "identity":
         return data
-    if encoding.lower() not in ("gzip", "deflate"):
+    if encoding.lower() not in _ZLIB_ENCODINGS:
         return None
     stream = zlib.decompressobj(_GZIP_OR_DEFLATE)
     try:

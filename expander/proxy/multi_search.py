@@ -13,8 +13,9 @@ from wsgiref.types import WSGIApplication, WSGIEnvironment
 import msgspec
 
 from expander.proxy.exact_json import read_object
-from expander.proxy.expansion import Expansion, is_rejection
+from expander.proxy.expansion import Expansion
 from expander.proxy.messages import Answer, ask
+from expander.proxy.rejections import is_rejection
 from expander.proxy.requests import SearchRequest
 from expander.proxy.search import accepted
 
@@ -141,8 +142,7 @@ def _replies(content: bytes | None) -> tuple[dict[str, msgspec.Raw], list[msgspe
 
 
 def _is_rejected(reply: msgspec.Raw) -> bool:
-    status = msgspec.json.decode(reply, type=_Reply).status
-    return status != 200 and is_rejection(status, bytes(reply))
+    return is_rejection(msgspec.json.decode(reply, type=_Reply).status, bytes(reply))
 
 
 def _hides_status(request: SearchRequest) -> bool:

@@ -23,6 +23,7 @@ _READING_POST = re.compile(
 )
 _CLOSING_DELETE = re.compile(r"/(?:_pit|_search/point_in_time|_search/scroll(?:/[^/]+)?)/*")
 _ACTING_GET = re.compile(rf"{_INDEX}/_(?:refresh|flush)(?:/synced)?/*")
+_PARENT_SEGMENT = re.compile(r"/\.\.(?:/|$)")
 
 
 class SearchRoute(NamedTuple):
@@ -40,6 +41,8 @@ def search_route(method: str, path: str) -> SearchRoute | None:
 
 def only_reads(method: str, path: str) -> bool:
     """Whether a request searches or reads. Opening and closing one's own cursor counts as that."""
+    if _PARENT_SEGMENT.search(unquote(path)):
+        return False  # a gateway before the engine may resolve it, and reach any route
     if method in ("GET", "HEAD", "OPTIONS"):
         return not _ACTING_GET.fullmatch(path)
     if method == "DELETE":

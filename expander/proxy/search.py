@@ -4,8 +4,9 @@ from typing import Any
 from wsgiref.types import WSGIApplication, WSGIEnvironment
 
 from expander.proxy.exact_json import read_object
-from expander.proxy.expansion import REJECTING_STATUSES, Expansion, is_rejection
+from expander.proxy.expansion import Expansion
 from expander.proxy.messages import Answer, ask
+from expander.proxy.rejections import is_rejection
 from expander.proxy.requests import SearchRequest
 
 # The parameters that go with `q`, and what `query_string` calls them.
@@ -40,11 +41,8 @@ def search(
 
 def accepted(backend: WSGIApplication, rewritten: WSGIEnvironment) -> Answer | None:
     """The engine's answer, or None if it rejects the request."""
-    answer = ask(backend, rewritten)
-    if answer.code not in REJECTING_STATUSES:
-        return answer
-    answer, error = answer.inspected()
-    if not is_rejection(answer.code, error or b""):
+    answer, beginning = ask(backend, rewritten).glimpsed()
+    if not is_rejection(answer.code, beginning):
         return answer
     answer.close()
     return None

@@ -153,6 +153,14 @@ def test_a_rewrite_that_the_engine_rejects(official, index, strict_index):
     assert [hit_ids(reply) for reply in replies] == [EXPANDED_HITS, {"1"}]
 
 
+def test_a_rewrite_that_only_some_shards_reject_loses_no_hit(client, index, strict_index):
+    both, hits = f"{index},{strict_index}", PLAIN_HITS | {"1"}
+    assert hit_ids(client.search(index=both, body=PAGE)) == hits
+    assert client.count(index=both, body=SEARCH)["count"] == len(hits)
+    replies = client.msearch(body=[{"index": both}, PAGE, {"index": index}, PAGE])["responses"]
+    assert [hit_ids(reply) for reply in replies] == [hits, EXPANDED_HITS]
+
+
 @pytest.mark.parametrize(
     "filter_path",
     ["responses.hits.hits._id", "**._id", "responses.nothing", "*.status", "-took,-*.took"],

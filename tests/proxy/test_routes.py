@@ -71,6 +71,8 @@ def test_reading(line):
         "POST /_snapshot/_search",
         "POST /i/_delete_by_query",
         "POST /i/_search/../_doc",
+        "POST /i/_explain/..%2F_delete_by_query",
+        "DELETE /_search/scroll/%2E%2E%2F%2E%2E%2Fi",
         "PUT /i/_search",
         "DELETE /i",
         "DELETE /i/_doc/_pit",

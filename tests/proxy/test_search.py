@@ -207,6 +207,32 @@ class TestFallback:
         assert post(proxy).data == error
         assert len(backend.requests) == 1
 
+    @pytest.mark.parametrize("indent", [None, 2])
+    @pytest.mark.parametrize(("encoding", "pack"), [("identity", bytes), ("gzip", gzip.compress)])
+    @pytest.mark.parametrize(
+        ("cause", "outcome"),
+        [
+            ("query_shard_exception", "fallback"),
+            ("too_many_nested_clauses", "fallback"),
+            ("es_rejected_execution_exception", "expanded"),
+            ("node_disconnected_exception", "expanded"),
+        ],
+    )
+    def test_a_failure_of_some_shards(self, proxy, backend, cause, outcome, encoding, pack, indent):
+        shards = {"failed": 1, "failures": [{"reason": {"type": cause}}]}
+        hits = [{"type": "query_shard_exception", "number": number} for number in range(9000)]
+        answer = pack(json.dumps({"_shards": shards, "hits": hits}, indent=indent).encode())
+        pieces = [answer[start : start + 20] for start in range(0, len(answer), 20)]
+        backend.answers = [Response(pieces, 200, {"Content-Encoding": encoding})]
+        response = post(proxy)
+        assert response.headers["X-Expander"] == outcome
+        assert response.data == (b"{}" if outcome == "fallback" else answer)
+
+    def test_a_record_that_quotes_a_failure_is_none(self, proxy, backend):
+        record = {"_shards": {"failures": [{"type": "query_shard_exception"}]}}
+        backend.answers = [json_response({"hits": {"hits": [{"_source": record}]}})]
+        assert post(proxy).headers["X-Expander"] == "expanded"
+
     def test_a_rewrite_that_throws(self, proxy, backend, monkeypatch):
         monkeypatch.setattr(Rewriter, "rewrite", lambda self, body: 1 / 0)
         response = post(proxy)
