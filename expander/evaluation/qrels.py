@@ -19,8 +19,9 @@ _WHOLE_NUMBER = re.compile(r"([-+]?[0-9]{1,9})(?:[.,]0+)?")
 
 def read_qrels(path: Path) -> Qrels:
     qrels: Qrels = {}
-    for row in table_rows(path, read_text(path), _COLUMNS, _is_judgment, spaces_separate=True):
-        if not _is_judgment(row):
+    rows = table_rows(path, read_text(path), _COLUMNS, spaces_separate=True)
+    for row in rows:
+        if len(row.cells) != len(rows[0].cells) or not _is_judgment(row):
             raise UserError(
                 f"{path}, line {row.line}: expected topic, record and a whole-number grade, or "
                 f"TREC's topic, 0, record and grade; found `{' '.join(row.cells)[:80]}`."

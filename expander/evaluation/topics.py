@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from expander.evaluation.tables import Row, read_text, table_rows, topic_id
+from expander.evaluation.tables import read_text, table_rows, topic_id
 from indexer.errors import UserError
 
 _TREC_TOPIC = re.compile(r"<top>(.*?)(?=</top>|<top>|\Z)", re.I | re.S)
@@ -57,13 +57,9 @@ def _pairs(path: Path, content: str) -> Iterator[tuple[str, str]]:
             raise UserError(f"{path} is not JSON Lines of `_id` and `text`: {error}") from error
         yield from ((str(query.id), query.text) for query in queries)
     else:
-        for row in table_rows(path, content, (_ID_COLUMNS, _TEXT_COLUMNS), _is_topic):
+        for row in table_rows(path, content, (_ID_COLUMNS, _TEXT_COLUMNS)):
             if len(row.cells) != 2:
                 raise UserError(
                     f"{path}, line {row.line}: expected an id and a text, with a tab between."
                 )
             yield row.cells[0], row.cells[1]
-
-
-def _is_topic(row: Row) -> bool:
-    return len(row.cells) > 1 and len(row.cells[0].split()) == 1

@@ -1,7 +1,7 @@
 """Assembles a model from the mirror and from what the learners found."""
 
 from collections.abc import Sequence
-from itertools import pairwise, permutations
+from itertools import permutations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from scipy import sparse
 from expander.boolean.headings import HeadingQuery
 from expander.model.lexicon import Lexicon
 from expander.model.model import Cluster, Model
+from expander.model.ranking import ranked_rows
 from expander.model.rules import Rules
 from expander.model.sparse import RankedRows
 from expander.model.thesaurus_building import build_thesaurus
@@ -20,7 +21,6 @@ from indexer.vocabulary import Vocabulary
 POSTINGS_KEPT = 6_000  # for each word
 VECTOR_WORDS = 48  # for each record
 _K1, _B = 1.2, 0.75  # BM25, as the engine has it by default
-_ENTRIES_AT_ONCE = 2_000_000
 
 
 def build_model(
@@ -91,13 +91,13 @@ def _clusters(
     size = by_word.shape[0]
     coordinates = np.array([*jaccard], np.int32).reshape(-1, 2).T
     mates = sparse.csr_array(([*jaccard.values()], tuple(coordinates)), (size, size), np.float32)
-    return tuple(measured), _ranked(mates, size)
+    return tuple(measured), ranked_rows(mates, size)
 
 
 def _postings(by_word: sparse.csr_array, lengths: NDArray[np.float32]) -> RankedRows:
     damping = _K1 * (1 - _B + _B * lengths / max(1.0, lengths.mean()))
     factors = by_word.data / (by_word.data + damping[by_word.indices])
-    return _ranked(_with_weights(by_word, factors), POSTINGS_KEPT)
+    return ranked_rows(_with_weights(by_word, factors), POSTINGS_KEPT)
 
 
 def _vectors(by_record: sparse.csr_array, lexicon: Lexicon) -> RankedRows:
@@ -105,7 +105,7 @@ def _vectors(by_record: sparse.csr_array, lexicon: Lexicon) -> RankedRows:
     is_word = [len(word) > 1 and any(map(str.isalpha, word)) for word in lexicon.spellings]
     idfs = (lexicon.idfs * is_word).astype(np.float32)
     weights = np.log1p(by_record.data) * idfs[by_record.indices]
-    vectors = _ranked(_with_weights(by_record, weights), VECTOR_WORDS)
+    vectors = ranked_rows(_with_weights(by_record, weights), VECTOR_WORDS)
     rows = np.repeat(np.arange(lexicon.records), np.diff(vectors.starts))
     norms = np.sqrt(np.bincount(rows, vectors.weights**2)).astype(np.float32)
     return RankedRows(vectors.starts, vectors.columns, vectors.weights / norms[rows])
@@ -113,22 +113,3 @@ def _vectors(by_record: sparse.csr_array, lexicon: Lexicon) -> RankedRows:
 
 def _with_weights(matrix: sparse.csr_array, weights: NDArray[np.float32]) -> sparse.csr_array:
     return sparse.csr_array((weights, matrix.indices, matrix.indptr), matrix.shape)
-
-
-def _ranked(matrix: sparse.csr_array, limit: int) -> RankedRows:
-    """Each row's ``limit`` largest positive entries. Sorting block by block bounds the memory."""
-    marks = np.searchsorted(matrix.indptr, np.arange(0, matrix.nnz, _ENTRIES_AT_ONCE))
-    kept = [np.empty(0, np.intp)]
-    for first, last in pairwise([*marks.tolist(), matrix.shape[0]]):
-        starts = matrix.indptr[first : last + 1]
-        rows = np.repeat(np.arange(last - first), np.diff(starts))
-        entries = starts[0] + np.lexsort((-matrix.data[starts[0] : starts[-1]], rows))
-        ranks = np.arange(starts[0], starts[-1]) - starts[rows]
-        kept.append(entries[(ranks < limit) & (matrix.data[entries] > 0)])
-    entries = np.concatenate(kept)
-    lengths = np.diff(np.searchsorted(np.sort(entries), matrix.indptr))
-    return RankedRows(
-        np.concatenate([[0], lengths.cumsum()]).astype(np.int64),
-        matrix.indices[entries].astype(np.int32),
-        matrix.data[entries].astype(np.float32),
-    )

@@ -84,7 +84,10 @@ def _means_the_same_when_analyzed(name: str, lexicon: Lexicon) -> bool:
     terms = [term for _, term in tokens if term]
     if ", " in name or not terms or any(not t and w not in LINKING_WORDS for w, t in tokens):
         return False
-    if len(terms) > 1 or terms[0] not in lexicon.numbers:
+    word = name.lower()
+    if len(terms) > 1:
         return True
-    usual, word = lexicon.spellings[lexicon.numbers[terms[0]]], name.lower()
-    return usual == word or (not name.isupper() and singular(usual) == singular(word))
+    if name.isupper() and terms[0] != word:
+        return False
+    number = lexicon.numbers.get(terms[0])
+    return number is None or singular(lexicon.spellings[number]) == singular(word)

@@ -65,7 +65,7 @@ class Recogniser:
             return None
         try:
             return self._read(kind, options)
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             return None  # malformed: the engine's own error will tell the client more than ours
 
     def _read(self, kind: str, options: Clause) -> TextSearch | None:

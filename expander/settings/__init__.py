@@ -7,8 +7,8 @@ is not known is refused, wherever it stands, so that a typing mistake never pass
 import difflib
 import os
 import tomllib
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Collection, Mapping
+from typing import Any, get_args
 
 import msgspec
 
@@ -68,20 +68,41 @@ def _from_environment() -> dict[str, Any]:
 
 
 def _check(tables: Mapping[str, Any], origin: str) -> None:
-    _refuse_unknown(tables, Settings.__struct_fields__, origin)
-    for section, values in tables.items():
-        if isinstance(values, Mapping):
-            known = getattr(Settings(), section).__struct_encode_fields__
-            _refuse_unknown(values, known, f"[{section}] of {origin}")
+    sections = {field.name: field.type for field in msgspec.structs.fields(Settings)}
+    for name, values in tables.items():
+        if name not in sections:
+            owners = [each for each, kind in sections.items() if name in _keys(kind)]
+            mend = f"It belongs in the table [{owners[0]}]." if owners else _nearest(name, sections)
+            raise UserError(f"Unknown setting `{name}` in {origin}. {mend}")
+        known = _keys(sections[name])
+        for key in values if isinstance(values, Mapping) else ():
+            if key not in known:
+                mend = _nearest(key, known)
+                raise UserError(f"Unknown setting `{key}` in [{name}] of {origin}. {mend}")
+            _check_value({name: {key: values[key]}}, origin, known[key])
+    _check_value(tables, origin, Settings)
+
+
+def _keys(section: Any) -> dict[str, Any]:
+    return {field.encode_name: field.type for field in msgspec.structs.fields(section)}
+
+
+def _check_value(tables: Mapping[str, Any], origin: str, kind: Any) -> None:
     try:
         msgspec.convert(tables, Settings, strict=False)
     except msgspec.ValidationError as error:
-        raise UserError(f"A setting in {origin} is wrong: {error}".replace("$.", "")) from error
+        mend = f" Choose from {', '.join(choices)}." if (choices := _choices(kind)) else ""
+        cause = str(error).replace("$.", "")
+        raise UserError(f"A setting in {origin} is wrong: {cause}.{mend}") from error
 
 
-def _refuse_unknown(keys: Iterable[str], known: tuple[str, ...], place: str) -> None:
-    for key in keys:
-        if key not in known:
-            close = difflib.get_close_matches(key.lower(), known, n=1)
-            mend = f"Did you mean `{close[0]}`?" if close else f"Known: {', '.join(known)}."
-            raise UserError(f"Unknown setting `{key}` in {place}. {mend}")
+def _choices(kind: Any) -> list[str]:
+    """The words that a ``Literal`` allows, wherever in the type it stands."""
+    if isinstance(kind, str):
+        return [kind]
+    return [choice for part in get_args(kind) for choice in _choices(part)]
+
+
+def _nearest(key: str, known: Collection[str]) -> str:
+    close = difflib.get_close_matches(key.lower(), known, n=1)
+    return f"Did you mean `{close[0]}`?" if close else f"Known: {', '.join(known)}."

@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+
+from expander.model.diff import diff
+from expander.model.rules import Rules
+from expander.model.store import ModelStore, UnknownVersionError
+from indexer.errors import UserError
+from indexer.storage import DamagedError
+from tests.support.models import PROVENANCE, match, rewrite, small_home, small_model
+
+
+@pytest.fixture
+def home(tmp_path):
+    return small_home(tmp_path / "home")
+
+
+@pytest.fixture
+def store(home):
+    """Three versions, promoted in turn."""
+    store, model = ModelStore(home), small_model(home)
+    for _ in range(3):
+        store.promote(store.publish(model, PROVENANCE).version)
+    return store
+
+
+def test_a_stored_model_rewrites_as_it_did_in_memory(home, store):
+    query = match("asthma heart attack")
+    assert rewrite(store.load("v1"), query).body == rewrite(small_model(home), query).body
+
+
+def test_a_model_keeps_no_word_of_only_one_record(home, store):
+    assert not any(b"unique" in path.read_bytes() for path in (home.path / "models/v1").iterdir())
+
+
+def test_arrays_are_shared_and_not_copied(store):
+    assert isinstance(store.load("v1").postings.columns.base, np.memmap)
+
+
+def test_rollbacks_go_back_through_the_promotions(store):
+    store.promote("v1")
+    assert [store.rollback() for _ in range(3)] == ["v3", "v2", "v1"]
+    with pytest.raises(UserError, match="nothing to roll back"):
+        store.rollback()
+    assert store.current_version() == "v1"
+
+
+@pytest.mark.parametrize("version", ["v9", "", "../models/v1", "v01", "serving.json", "v1\n"])
+def test_unknown_versions(store, version):
+    with pytest.raises(UnknownVersionError):
+        store.promote(version)
+
+
+@pytest.mark.parametrize("harm", [lambda data: data[:-1], lambda data: data[:-1] + b"\x01", None])
+def test_a_damaged_version_is_never_promoted(home, store, harm):
+    for path in sorted((home.path / "models/v2").iterdir()):
+        intact = path.read_bytes()
+        path.write_bytes(harm(intact)) if harm else path.unlink()
+        for attempt in (lambda: store.promote("v2"), store.rollback):
+            with pytest.raises(DamagedError, match=path.name):
+                attempt()
+        path.write_bytes(intact)
+    assert store.current_version() == "v3"
+
+
+def test_a_revision_shares_files_and_outlives_its_base(home, store):
+    revised = store.revise("v1", Rules().block("renin"))
+    assert (revised.version, revised.revises) == ("v4", "v1")
+    folder = home.path / "models"
+    assert (folder / "v4/postings.columns.npy").samefile(folder / "v1/postings.columns.npy")
+    changes = diff(store.load("v1"), store.load("v4"))
+    assert (changes.rules.added, changes.clusters.added, changes.clusters.kept) == (
+        ["blocked: renin"],
+        [],
+        3,
+    )
+    store.remove("v1")
+    assert store.load("v4").rules.blocked == ("renin",)
+
+
+def test_removal_keeps_rollbacks_working_and_names_unique(store):
+    store.promote("v1")
+    store.promote("v2")
+    store.promote("v1")
+    for kept in ("v1", "v3"):
+        with pytest.raises(UserError, match="must stay"):
+            store.remove(kept)
+    store.remove("v2")
+    assert store.promoted() == ("v1", "v3", "v1")
+
+
+def test_a_failed_write_leaves_nothing(home, store, monkeypatch):
+    def full_disk(*arguments, **options):
+        raise OSError("No space left on device")
+
+    model = small_model(home)
+    monkeypatch.setattr(np, "save", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        store.publish(model, PROVENANCE)
+    assert {path.name for path in (home.path / "models").iterdir() if path.is_dir()} == {
+        "v1",
+        "v2",
+        "v3",
+    }

@@ -1,0 +1,104 @@
+"""A small made-up collection, and a model of it whose clusters and heading query are given."""
+
+from dataclasses import replace
+
+from expander.boolean.headings import HeadingQuery
+from expander.model.building import build_model
+from expander.model.manifest import Provenance
+from expander.model.rules import Rules
+from expander.query.parser import parse
+from expander.rewrite.rewriter import Rewriter
+from expander.settings.rewrite import RewriteSettings
+from indexer.home import Home
+from indexer.indexing import index_entries
+from indexer.mirror.reading import Mirror
+from indexer.records import Descriptor, Heading, Record
+from indexer.vocabulary import Vocabulary
+
+SUBJECTS = {
+    "Myocardial Infarction": "myocardial infarction coronary troponin thrombolysis heart",
+    "Hypertension": "hypertension pressure renin diuretic hypotension sodium",
+    "Asthma": "asthma wheezing bronchial inhaled salbutamol children",
+    "Hearing Aids": "hearing aid deafness audiometry cochlear fitting",
+    "Hepatitis A": "hepatitis jaundice vaccine outbreak liver virus",
+    "Acquired Immunodeficiency Syndrome": "immunodeficiency lymphocytes retrovirus kaposi",
+}
+CLUSTERS = (
+    "hypertension hypotension renin diuretic",
+    "asthma wheezing bronchial salbutamol",
+    "coronary troponin thrombolysis",
+)
+VOCABULARY = Vocabulary(
+    [
+        Descriptor("Heart", (), ("A07.541",)),
+        Descriptor(
+            "Myocardial Infarction",
+            ("Heart Attack", "Infarction, Myocardial", "Acute Heart Attack"),
+            ("C14.500",),
+        ),
+        Descriptor("Shock, Cardiogenic", ("Cardiogenic Shock",), ("C14.500.750",)),
+        Descriptor("Hepatitis A", ("Infectious Hepatitis",), ("C01.100",)),
+        Descriptor("Acquired Immunodeficiency Syndrome", ("AIDS",), ("C01.200",)),
+    ]
+)
+PROVENANCE = Provenance(1, "fingerprint", 3, 1, {}, {}, ())
+
+
+def subject_records():
+    """Eight records on each subject. Each lacks one of its words and has one that no other has."""
+    for subject, (heading, text) in enumerate(SUBJECTS.items()):
+        words = text.split()
+        for number in range(8):
+            kept = [word for i, word in enumerate(words) if i != number % len(words)]
+            yield Record(
+                id=str(100 * (subject + 1) + number),
+                title=" ".join(kept[:2]),
+                abstract=" ".join([*kept[2:], "patients", f"unique{subject}x{number}"]),
+                mesh=(Heading(heading),),
+                year=1990 + number,
+            )
+
+
+def small_home(path):
+    index_entries(path, subject_records())
+    return Home.open(path)
+
+
+def small_model(home):
+    mirror = Mirror.open(home)
+    clusters = [tuple(map(mirror.words.column, mirror.analyzer.terms(each))) for each in CLUSTERS]
+    queries = [
+        HeadingQuery(
+            heading=heading,
+            query=parse(query),
+            records=8,
+            precision=0.9,
+            recall=0.8,
+            added_precision=added_precision,
+            added=10,
+        )
+        for heading, query, added_precision in (
+            ("Asthma", "wheezing OR (bronchial AND inhaled)", 0.8),
+            ("Hypertension", "sodium", 0.1),
+        )
+    ]
+    return build_model(mirror, home.collection(), clusters, queries, VOCABULARY, Rules())
+
+
+def rewrite(model, query, rules=None, **settings):
+    model = replace(model, rules=rules or model.rules)
+    return Rewriter(model, RewriteSettings(**settings)).rewrite({"query": query})
+
+
+def match(text, **options):
+    return {"match": {"text": {"query": text, **options}}}
+
+
+def nodes(value):
+    """Every object in a JSON value, the value itself included."""
+    if isinstance(value, dict):
+        yield value
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from nodes(item)
