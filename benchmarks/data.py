@@ -13,3 +13,5 @@ COLLECTIONS = {
     "cranfield": DATA / "collections/cranfield/cran.all.1400",
 }
 """Each collection's documents; ``topics.tsv`` and ``qrels.txt`` lie beside them."""
+
+MESH = DATA / "mesh/descriptors.bin.gz"
