@@ -1,10 +1,10 @@
 """Sets of records as rows of 64-bit words, so that one instruction decides 64 records."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from expander.evolution.compiling import kernel
 from expander.evolution.selection import Indices
 
 Bitsets = NDArray[np.uint64]
@@ -37,7 +37,7 @@ def _words_for(records: int) -> int:
     return -(-records // WORD)
 
 
-@njit(cache=True)
+@kernel()
 def _set_bits(
     bitsets: Bitsets, bitset_of: Indices, starts: Indices, columns: Indices, rows: Indices
 ) -> None:
@@ -49,7 +49,7 @@ def _set_bits(
                     bitsets[bitset, place // WORD] |= np.uint64(1) << np.uint64(place % WORD)
 
 
-@njit(cache=True)
+@kernel()
 def count_bits(word: np.uint64) -> int:
     """The textbook population count, which the compiler turns into the processor's own."""
     word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)

@@ -7,11 +7,11 @@ row in the bitsets, so it is never negative. ``a AND (b OR c)`` is ``AND a OR b 
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.random import Generator
 from numpy.typing import NDArray
 
 from expander.boolean.bitsets import Bitsets, count_bits
+from expander.evolution.compiling import kernel
 from expander.evolution.selection import Floats
 
 Trees = NDArray[np.int32]
@@ -32,7 +32,7 @@ class Urns(NamedTuple):
     of_others: NDArray[np.int32]
 
 
-@njit(cache=True)
+@kernel()
 def grow(size: int, urns: Urns, rng: Generator) -> Trees:
     """Figure 10: operators get less likely as open limbs multiply and room runs out."""
     trees = np.full((size, MAX_NODES), EMPTY, np.int32)
@@ -49,7 +49,7 @@ def grow(size: int, urns: Urns, rng: Generator) -> Trees:
     return trees
 
 
-@njit(cache=True)
+@kernel()
 def breed(parents: Trees, urns: Urns, rng: Generator) -> Trees:
     """Cross neighbouring parents by swapping subtrees, then change one node in some children."""
     children = parents.copy()
@@ -70,7 +70,7 @@ def breed(parents: Trees, urns: Urns, rng: Generator) -> Trees:
     return children
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def graft(children: Trees, parents: Trees, host: int, cut: int, donor: int, scion: int) -> None:
     """Put the donor's subtree at ``scion`` in place of the host's at ``cut``, if it fits."""
     rest = _subtree_end(parents, host, cut)
@@ -84,7 +84,7 @@ def graft(children: Trees, parents: Trees, host: int, cut: int, donor: int, scio
             children[host, node] = parents[host, source] if source < MAX_NODES else EMPTY
 
 
-@njit(cache=True)
+@kernel()
 def precision_and_recall(trees: Trees, bitsets: Bitsets, examples: Bitsets) -> Floats:
     """A query that finds nothing has precision 0."""
     wanted = 0
@@ -103,7 +103,7 @@ def precision_and_recall(trees: Trees, bitsets: Bitsets, examples: Bitsets) -> F
     return objectives
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _run(trees: Trees, tree: int, bitsets: Bitsets, stack: Bitsets) -> None:
     """Read the tree backwards, as a stack machine does. Its hits end up in ``stack[0]``."""
     top = -1
@@ -124,13 +124,13 @@ def _run(trees: Trees, tree: int, bitsets: Bitsets, stack: Bitsets) -> None:
                 stack[top, word] = stack[top + 1, word] & ~stack[top, word]
 
 
-@njit(cache=True)
+@kernel()
 def _draw_term(urns: Urns, rng: Generator) -> np.int32:
     urn = urns.of_examples if rng.random() < FROM_EXAMPLES else urns.of_others
     return np.int32(urn[int(rng.random() * len(urn))])
 
 
-@njit(cache=True)
+@kernel()
 def _length(trees: Trees, tree: int) -> int:
     length = 0
     for node in range(MAX_NODES):
@@ -138,7 +138,7 @@ def _length(trees: Trees, tree: int) -> int:
     return length
 
 
-@njit(cache=True)
+@kernel()
 def _subtree_end(trees: Trees, tree: int, node: int) -> int:
     limbs = 1
     while limbs > 0:

@@ -8,9 +8,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
+
+from expander.evolution.compiling import kernel
 
 NOBODY = -1
 """Fills the row of a word that has too few neighbours."""
@@ -87,7 +88,7 @@ class Cooccurrence:
         return _Tally(np.zeros(size, np.int32), np.zeros(size, np.int32), np.zeros(size))
 
 
-@njit(cache=True)
+@kernel()
 def _fill_nearest(
     words: Lists,
     records: Lists,
@@ -113,7 +114,7 @@ def _fill_nearest(
         _clear(tally, met)
 
 
-@njit(cache=True)
+@kernel()
 def _fill_affinities(
     words: Lists,
     records: Lists,
@@ -136,7 +137,7 @@ def _fill_affinities(
         _clear(tally, met)
 
 
-@njit(cache=True)
+@kernel()
 def _count(word: int, words: Lists, records: Lists, tally: _Tally) -> NDArray[np.int32]:
     """Tally the words in this word's records, and return them."""
     met = 0
@@ -152,19 +153,19 @@ def _count(word: int, words: Lists, records: Lists, tally: _Tally) -> NDArray[np
     return tally.met[:met]
 
 
-@njit(cache=True)
+@kernel()
 def _clear(tally: _Tally, met: NDArray[np.int32]) -> None:
     for word in met:
         tally.shared[word] = 0
         tally.products[word] = 0
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _frequency(records: Lists, word: int) -> int:
     return int(records.starts[word + 1] - records.starts[word])
 
 
-@njit(cache=True)
+@kernel()
 def _beyond_chance(shared: int, first: int, second: int, total: int) -> bool:
     """Dunning's log-likelihood ratio, held to the Bayesian information criterion's ln(records)."""
     ratio = 2 * (
@@ -176,12 +177,12 @@ def _beyond_chance(shared: int, first: int, second: int, total: int) -> bool:
     return shared * total > first * second and ratio > math.log(total)
 
 
-@njit(cache=True)
+@kernel()
 def _surprise(seen: int, expected: float) -> float:
     return seen * math.log(seen / expected) if seen else 0.0
 
 
-@njit(cache=True)
+@kernel()
 def _insert(
     neighbours: NDArray[np.int32], scores: NDArray[np.float32], word: int, score: np.float32
 ) -> None:

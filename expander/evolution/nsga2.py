@@ -6,9 +6,9 @@ Of twins, the first gets the point's distance and the others none.
 
 import moocore
 import numpy as np
-from numba import njit
 from numpy.random import Generator
 
+from expander.evolution.compiling import kernel
 from expander.evolution.pareto import Twins
 from expander.evolution.selection import Floats, Indices, Selection, Sizes, fittest, tournament
 
@@ -35,7 +35,7 @@ def crowding_distances(points: Floats, fronts: Indices) -> Floats:
     return room
 
 
-@njit(cache=True)
+@kernel()
 def _add_gaps(room: Floats, values: Floats, ascending: Indices, fronts: Indices) -> None:
     """Add the gap between each point's neighbours on its front, over that front's extent."""
     below = np.full(len(values), -1, np.intp)

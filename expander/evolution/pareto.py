@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import moocore
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from expander.evolution.compiling import kernel
 from expander.evolution.selection import Floats, Indices, fittest
 
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)  # Knuth's multiplicative hash
@@ -60,7 +60,7 @@ def distances(these: Floats, those: Floats) -> Floats:
     return np.sqrt(squares)
 
 
-@njit(cache=True)
+@kernel()
 def _group_rows(rows: NDArray[np.uint64]) -> tuple[Indices, Indices]:
     """Number the distinct rows, through a hash table: several times as fast as sorting them."""
     point_of = np.zeros(len(rows), np.intp)
@@ -81,7 +81,7 @@ def _group_rows(rows: NDArray[np.uint64]) -> tuple[Indices, Indices]:
     return point_of, earlier
 
 
-@njit(cache=True)
+@kernel()
 def _hash(rows: NDArray[np.uint64], row: int) -> np.intp:
     mixed = np.uint64(0)
     for column in range(rows.shape[1]):
@@ -90,7 +90,7 @@ def _hash(rows: NDArray[np.uint64], row: int) -> np.intp:
     return np.intp(mixed >> np.uint64(1))
 
 
-@njit(cache=True)
+@kernel()
 def _equal(rows: NDArray[np.uint64], row: int, other: int) -> bool:
     equal = True
     for column in range(rows.shape[1]):

@@ -58,7 +58,7 @@ def _on_dask(
     try:
         from distributed import Client
     except ImportError as error:
-        raise UserError("--dask needs Dask. Install it: pip install 'expander[dask]'") from error
+        raise UserError("--dask needs Dask. Install it: pip install 'dask[distributed]'") from error
 
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)

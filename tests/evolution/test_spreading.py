@@ -64,5 +64,5 @@ def test_an_address_that_is_none_is_reported():
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(UserError, match=r"expander\[dask\]"):
+    with pytest.raises(UserError, match=r"dask\[distributed\]"):
         spread(total, TASKS, workers=None, dask="nonsense://")

@@ -7,8 +7,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from expander.evolution.compiling import kernel
 
 CANDIDATES = 16
 LARGEST_CLUSTER = 8
@@ -24,7 +25,7 @@ class Neighbourhoods(NamedTuple):
     affinities: NDArray[np.float32]  # (seeds, CANDIDATES, CANDIDATES)
 
 
-@njit(cache=True)
+@kernel()
 def measure_all(around: Neighbourhoods, masks: NDArray[np.int64]) -> NDArray[np.float64]:
     """The logarithms of each cluster's cohesion and coverage."""
     measures = np.empty((len(masks), 2))
@@ -35,7 +36,7 @@ def measure_all(around: Neighbourhoods, masks: NDArray[np.int64]) -> NDArray[np.
     return measures
 
 
-@njit(cache=True)
+@kernel()
 def mutate_all(
     around: Neighbourhoods,
     masks: NDArray[np.int64],
@@ -62,7 +63,7 @@ def mutate_all(
                 masks[seed], measures[seed, 0], measures[seed, 1] = mutant, cohesion, coverage
 
 
-@njit(cache=True)
+@kernel()
 def _mutant(mask: int, size: int, first_draw: float, second_draw: float) -> int:
     """Flip one bit or two: that adds, removes or exchanges words, but never the seed."""
     first = 1 + int(first_draw * (size - 1))
@@ -70,7 +71,7 @@ def _mutant(mask: int, size: int, first_draw: float, second_draw: float) -> int:
     return mask ^ (1 << first) ^ ((1 << second) if 0 < second < size else 0)
 
 
-@njit(cache=True)
+@kernel()
 def _measure(
     shares: NDArray[np.float32], affinities: NDArray[np.float32], mask: int
 ) -> tuple[float, float]:
@@ -89,12 +90,12 @@ def _measure(
     return math.log(max(cohesion, _LEAST_COHESION)), math.log(coverage)
 
 
-@njit(cache=True)
+@kernel()
 def _lowest(mask: int) -> int:
     return _members((mask & -mask) - 1)
 
 
-@njit(cache=True)
+@kernel()
 def _members(mask: int) -> int:
     """The compiler turns this loop into one instruction."""
     count = 0

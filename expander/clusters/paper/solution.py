@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from expander.clusters.cooccurrence import Lists
 from expander.clusters.words import frequencies
+from expander.evolution.compiling import kernel
 
 
 class Cluster(NamedTuple):
@@ -101,7 +101,7 @@ def _book(solution: Solution, clusters: Sequence[Cluster], sign: int) -> list[in
 # The kernels take bare arrays: they run for microseconds, and numba is slow to unpack a tuple.
 
 
-@njit(cache=True)
+@kernel()
 def _union_size(
     starts: NDArray[np.int64], records: NDArray[np.int32], keywords: NDArray[np.int64], size: int
 ) -> int:
@@ -115,7 +115,7 @@ def _union_size(
     return count
 
 
-@njit(cache=True)
+@kernel()
 def _recount(
     keyword_starts: NDArray[np.int64],
     records: NDArray[np.int32],
@@ -144,7 +144,7 @@ def _recount(
     return change
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _any_used(uses: NDArray[np.int32], keywords: NDArray[np.int32]) -> bool:
     for keyword in keywords:  # noqa: SIM110 (numba compiles no generator expressions)
         if uses[keyword]:
