@@ -1,0 +1,113 @@
+"""Preset ``default``: F1 of the recommended query on records that it was not learned from.
+
+A third of the relevant records and a third of the others are held out. The learner is given the
+rest as its whole collection, and may use words alone. So is the peer, a logistic regression.
+
+Usage: python -m benchmarks.boolean_held_out [SEED...]
+"""
+
+import copy
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
+from sklearn.model_selection import train_test_split
+
+from benchmarks.boolean_topics import TABLE_4, Topic, mirror_of, paper_topics
+from benchmarks.pubmed import pubmed_file
+from expander.boolean.learning import LearnSettings, learn
+from expander.query.matching import Matcher
+from expander.query.tree import leaves
+from indexer.mirror.reading import Mirror, TermMatrix
+from indexer.readers.files import read_entries
+from indexer.records import Record
+
+SEEDS = (0, 1, 2)
+HEADINGS = 30
+FEWEST_RECORDS, MOST_RECORDS = 60, 600
+
+
+class Trial(NamedTuple):
+    query_f1: float
+    expected_f1: float
+    regression_f1: float
+    terms: int
+
+
+def heading_topics(folder: Path) -> list[Topic]:
+    """Headings evenly spaced by name, among the PubMed file's records that have an abstract."""
+    entries = read_entries([pubmed_file()])
+    records = (entry for entry in entries if isinstance(entry, Record) and entry.abstract)
+    mirror = mirror_of(records, folder / "pubmed")
+    sizes, by_heading = mirror.headings.frequencies, mirror.headings.counts.tocsc()
+    columns = np.flatnonzero((sizes >= FEWEST_RECORDS) & (sizes <= MOST_RECORDS))
+    return [
+        Topic(mirror.headings.labels[column], mirror, by_heading[:, [column]].indices.tolist())
+        for column in columns[np.arange(HEADINGS) * len(columns) // HEADINGS]
+    ]
+
+
+def only(mirror: Mirror, rows: np.ndarray) -> Mirror:
+    """What a learner would read in a mirror of these rows, without indexing them again."""
+
+    def narrowed(whole: TermMatrix) -> TermMatrix:
+        matrix = copy.copy(whole)
+        matrix.counts = whole.counts[rows]
+        matrix.frequencies = np.bincount(matrix.counts.indices, minlength=len(whole.terms))
+        return matrix
+
+    part = copy.copy(mirror)
+    part.has_abstract = mirror.has_abstract[rows]
+    part.words, part.headings = narrowed(mirror.words), narrowed(mirror.headings)
+    return part
+
+
+def trial(topic: Topic, seed: int) -> Trial:
+    mirror, rows = topic.mirror, np.arange(len(topic.mirror))
+    is_relevant = np.isin(rows, topic.relevant)
+    known, held_out = train_test_split(
+        rows, test_size=1 / 3, stratify=is_relevant, random_state=seed
+    )
+    examples = np.flatnonzero(is_relevant[known]).tolist()
+    learned = learn(only(mirror, known), examples, LearnSettings(seed=seed, use_headings=False))
+    best = learned.front[learned.recommended]
+    is_hit = Matcher(mirror, best.query).mask(best.query)
+
+    holds = mirror.words.counts.sign()
+    regression = LogisticRegression(C=0.1, class_weight="balanced", solver="liblinear")
+    regression.fit(holds[known], is_relevant[known])
+    return Trial(
+        query_f1=f1_score(is_relevant[held_out], is_hit[held_out]),
+        expected_f1=best.likely_f1,
+        regression_f1=f1_score(is_relevant[held_out], regression.predict(holds[held_out])),
+        terms=len(list(leaves(best.query))),
+    )
+
+
+def measure(name: str, topics: list[Topic], seeds: Sequence[int]) -> Trial:
+    mean = Trial(*np.mean([trial(topic, seed) for topic in topics for seed in seeds], axis=0))
+    figures = f"{mean.query_f1:6.3f}{mean.expected_f1:10.3f}{mean.regression_f1:12.3f}"
+    print(f"{name:18}{figures}{mean.terms:7.1f}", flush=True)
+    return mean
+
+
+def main(seeds: Sequence[int]) -> None:
+    print(f"{'Held-out F1':18} query  expected  regression  terms")
+    with tempfile.TemporaryDirectory() as folder:
+        judged = [topic for name in TABLE_4 for topic in paper_topics(name, Path(folder))]
+        topics = measure(f"{len(judged)} topics", judged, seeds)
+        headings = measure(f"{HEADINGS} MeSH headings", heading_topics(Path(folder)), seeds)
+    print(f"\nTopics: {topics.query_f1:.3f} (target: at least 0.46)")
+    print(
+        f"Headings: {headings.query_f1:.3f} "
+        f"(target: at least the regression's {headings.regression_f1:.3f})"
+    )
+
+
+if __name__ == "__main__":
+    main([int(seed) for seed in sys.argv[1:]] or SEEDS)
