@@ -1,0 +1,88 @@
+import re
+import stat
+
+import pytest
+
+from expander.admin.app import admin_app
+from expander.admin.token import COOKIE, HEADER, admin_token
+from expander.model.rules import load_rules
+from tests.support.console import ROOT
+
+
+def signed_in(client, token):
+    """Follow the link as a browser would, and return the key that its forms carry."""
+    page = client.get(f"{ROOT}rules?token={token}", follow_redirects=True)
+    return re.search(r'name="form_key" value="(.+?)"', page.text)[1]
+
+
+def test_the_token_is_made_once_and_only_its_owner_can_read_it(home):
+    assert admin_token(home) == admin_token(home)
+    assert stat.S_IMODE((home.path / "admin-token.json").stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize(
+    "headers", [{}, {HEADER: ""}, {HEADER: "wröng"}, {"Cookie": COOKIE + "=1"}]
+)
+def test_every_route_needs_the_token(home, headers):
+    app = admin_app(home)
+    client = app.test_client(use_cookies=False)
+    for rule in app.url_map.iter_rules():
+        if rule.endpoint != "static":
+            method = "POST" if "POST" in rule.methods else "GET"
+            assert client.open(rule.rule, method=method, headers=headers).status_code == 401
+
+
+def test_a_script_may_send_the_token_in_three_ways(client, token):
+    url = "/_expander/explain?q=migraine"
+    assert client.get(url, headers={HEADER: token}).json["terms"]
+    assert client.get(url, headers={"Authorization": f"Bearer {token}"}).json["terms"]
+    assert client.get(f"{url}&token={token}").json["terms"]
+
+
+def test_the_link_trades_the_token_for_a_cookie_that_stays_with_the_console(client, token):
+    response = client.get(f"{ROOT}?q=aura&token={token}", base_url="https://localhost")
+    assert response.location == f"{ROOT}?q=aura"
+    cookie = client.get_cookie(COOKIE, path="/_expander/")
+    assert (cookie.http_only, cookie.secure, cookie.same_site) == (True, True, "Lax")
+    assert token not in cookie.value
+
+
+def test_a_new_token_signs_browsers_out(home, client, token):
+    signed_in(client, token)
+    cookie = {"Cookie": f"{COOKIE}={client.get_cookie(COOKIE, path='/_expander/').value}"}
+
+    def status_after_a_restart():
+        return admin_app(home).test_client(use_cookies=False).get(ROOT, headers=cookie).status_code
+
+    assert status_after_a_restart() == 200
+    (home.path / "admin-token.json").unlink()
+    assert status_after_a_restart() == 401
+
+
+@pytest.mark.parametrize("path", ["rules/block", "api/rules/block"])
+def test_the_cookie_alone_changes_nothing(home, client, token, path):
+    key = signed_in(client, token)
+    for request in (
+        {"data": {"phrase": "aura"}},
+        {"data": {"phrase": "aura", "form_key": "guess"}},
+        {"json": {"phrase": "aura"}},
+    ):
+        assert client.post(ROOT + path, **request).status_code == 403
+    assert client.get(f"{ROOT}{path}?phrase=aura").status_code == 405
+    assert load_rules(home).blocked == ()
+    client.post(ROOT + path, data={"phrase": "aura", "form_key": key})
+    assert load_rules(home).blocked == ("aura",)
+
+
+def test_a_form_returns_only_to_one_of_our_pages(client, token):
+    form = {"phrase": "aura", "page": "//example.org", "form_key": signed_in(client, token)}
+    assert client.post(f"{ROOT}rules/block", data=form).location == f"{ROOT}rules"
+
+
+@pytest.mark.parametrize("path", ["", "api/rules", "nowhere"])
+def test_every_answer_forbids_foreign_content_framing_and_caching(client, token, path):
+    headers = client.get(ROOT + path, headers={HEADER: token}).headers
+    assert "default-src 'none'" in headers["Content-Security-Policy"]
+    assert "frame-ancestors 'none'" in headers["Content-Security-Policy"]
+    assert "unsafe" not in headers["Content-Security-Policy"]
+    assert headers["Cache-Control"] == "no-store"

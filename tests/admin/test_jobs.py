@@ -1,0 +1,74 @@
+"""Training jobs, as real processes."""
+
+import io
+import signal
+import time
+
+import psutil
+import pytest
+
+ENDLESS = {"preset": "paper", "generations": 10**8, "promote": True}
+
+
+def job_once(api, condition):
+    deadline = time.monotonic() + 300
+    while not condition(job := api.get("training")["job"]):
+        assert job["state"] in ("running", "cancelling"), job
+        assert time.monotonic() < deadline, job
+        time.sleep(0.1)
+    return job
+
+
+def ended(job):
+    return job["state"] not in ("running", "cancelling")
+
+
+def trainers(home):
+    children = psutil.Process().children()
+    return [child for child in children if str(home.path) in child.as_dict(["cmdline"])["cmdline"]]
+
+
+@pytest.fixture(autouse=True)
+def no_trainer_is_left(home):
+    yield
+    for trainer in trainers(home):
+        trainer.kill()
+
+
+def test_a_job_reports_refuses_a_second_and_can_be_cancelled(api):
+    api.post("training/start", **ENDLESS)
+    assert "already" in api.post("training/start", 400)["error"]
+    assert job_once(api, lambda job: len(job["history"]) > 1)["total"] == ENDLESS["generations"]
+    assert api.get("search", q="aura")["version"] == "v1"
+    api.post("training/cancel")
+    assert job_once(api, ended)["state"] == "cancelled"
+    assert [each["version"] for each in api.get("models")["versions"]] == ["v1"]
+
+
+def test_a_killed_job_says_so_and_makes_way_for_the_next(api, home):
+    for _ in range(2):
+        api.post("training/start", **ENDLESS)
+        [trainer] = trainers(home)
+        trainer.send_signal(signal.SIGKILL)
+        assert "killed" in job_once(api, ended)["error"]
+    assert api.get("models")["serving"] == "v1"
+
+
+def test_a_crashed_job_shows_its_last_words(api, home):
+    (home.path / "expander.toml").unlink()
+    api.post("training/start", **ENDLESS)
+    (home.path / "expander.toml").mkdir()  # the trainer is still starting, and cannot read this
+    job = job_once(api, ended)
+    assert job["state"] == "failed"
+    assert "expander.toml" in job["error"]
+
+
+def test_a_setting_without_effect_fails_the_job_with_the_mend(api):
+    api.post("training/start", fitness="f2")
+    assert "preset paper" in job_once(api, ended)["error"]
+
+
+def test_topics_need_their_judgments(api):
+    upload = {"topics": (io.BytesIO(b"1\taura\n"), "topics.tsv")}
+    assert "both" in api.send("POST", "training/start", 400, data=upload).json["error"]
+    assert api.get("training") == {"job": None}
