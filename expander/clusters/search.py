@@ -43,7 +43,9 @@ def run_search(problem: Problem, search: Search, rng: Generator, watch: Watch | 
     stride = max(1, search.generations // _HISTORY_POINTS)
 
     def note(generation: int, fitness: float) -> None:
-        if generation % stride == 0 or generation == search.generations:
+        # A long run would be silent for its whole first stride, where the fitness rises most.
+        is_early_mark = generation < stride and generation.bit_count() == 1
+        if is_early_mark or generation % stride == 0 or generation == search.generations:
             history.append((generation, fitness))
             if watch:
                 watch(generation, fitness)

@@ -112,7 +112,7 @@ def test_only_the_latest_runs_are_kept(api, included, monkeypatch):
 @pytest.mark.parametrize(
     ("format", "disposition", "content"),
     [
-        ("pubmed", "inline", "zebrafish[tiab]"),
+        ("pubmed", "inline", '"zebrafish"[tiab]'),
         ("csv", "attachment", "Zebrafish"),
         ("report", "attachment", "# Search strategy"),
     ],

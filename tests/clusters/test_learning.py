@@ -90,9 +90,9 @@ def test_evolution_improves_on_its_start_and_can_be_watched(ohsumed, preset):
     assert fitness[0] < fitness[-1] == pytest.approx(learned.measures["fitness"])
 
 
-def test_a_long_history_is_thinned_and_keeps_its_end(topical):
+def test_a_long_history_starts_at_once_is_thinned_and_keeps_its_end(topical):
     history = learn_clusters(topical, ClusterSettings("paper", generations=1005)).history
-    assert [generation for generation, _ in history] == [*range(0, 1001, 10), 1005]
+    assert [generation for generation, _ in history] == [0, 1, 2, 4, 8, *range(10, 1001, 10), 1005]
 
 
 @pytest.mark.parametrize("preset", PRESETS)
