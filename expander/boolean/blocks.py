@@ -5,12 +5,12 @@ twice. With the terms ``a b c d``, ``[0, 1, UNUSED, 0]`` is ``(a OR d) AND b``.
 """
 
 import numpy as np
-from numba import njit
 from numpy.random import Generator
 from numpy.typing import NDArray
 
 from expander.boolean.bitsets import Bitsets, count_bits
 from expander.boolean.sample import Sample
+from expander.evolution.compiling import kernel
 from expander.evolution.selection import Floats
 
 Genomes = NDArray[np.int8]
@@ -23,7 +23,7 @@ _CROSS, _WIDEN, _NARROW, _DROP = 0.2, 0.45, 0.6, 0.8
 _REGROW = 0.1
 
 
-@njit(cache=True)
+@kernel()
 def found_and_hits(genomes: Genomes, sample: Sample) -> Floats:
     """For each genome, the relevant records and all the records that its query finds."""
     counts = np.zeros((len(genomes), 2))
@@ -35,8 +35,8 @@ def found_and_hits(genomes: Genomes, sample: Sample) -> Floats:
     return counts
 
 
-@njit(cache=True)
-def seed(prices: Floats, sample: Sample, cost: float, rng: Generator) -> Genomes:
+@kernel()
+def seed(prices: Floats, sample: Sample, costs: Floats, rng: Generator) -> Genomes:
     """A greedy query for each price of a hit. Every other one starts from a term at random."""
     genomes = np.full((len(prices), len(sample.bitsets)), UNUSED, np.int8)
     for individual, genome in enumerate(genomes):
@@ -44,33 +44,33 @@ def seed(prices: Floats, sample: Sample, cost: float, rng: Generator) -> Genomes
         if individual % 2:
             genome[_some_term(genome, rng)] = 0
         else:
-            regrow(genome, 0, price * rng.random(), sample, cost)
-        regrow(genome, 1, price, sample, cost)
-        regrow(genome, 0, price, sample, cost)
+            regrow(genome, 0, price * rng.random(), sample, costs)
+        regrow(genome, 1, price, sample, costs)
+        regrow(genome, 0, price, sample, costs)
         if genome.max() == UNUSED:
             genome[_some_term(genome, rng)] = 0
     return genomes
 
 
-@njit(cache=True)
-def breed(parents: Genomes, sample: Sample, cost: float, rng: Generator) -> Genomes:
+@kernel()
+def breed(parents: Genomes, sample: Sample, costs: Floats, rng: Generator) -> Genomes:
     children = parents.copy()
     for individual, child in enumerate(children):
         _vary(child, parents[individual - 1], rng)
         if rng.random() < _REGROW:
             found, hits = found_and_hits(children[individual : individual + 1], sample)[0]
             price = found / (hits + 1) * rng.random() ** 2  # a hit is worth less at the margin
-            regrow(child, int(rng.random() * BLOCKS), price, sample, cost)
+            regrow(child, int(rng.random() * BLOCKS), price, sample, costs)
         if child.max() == UNUSED:
             child[_used_term(parents[individual], rng)] = 0
     return children
 
 
-@njit(cache=True)
-def regrow(genome: Genomes, block: int, price: float, sample: Sample, cost: float) -> None:
+@kernel()
+def regrow(genome: Genomes, block: int, price: float, sample: Sample, costs: Floats) -> None:
     """Build one block anew, greedily, to suit the others; leave it out if it does not pay.
 
-    A relevant record earns one, any hit costs ``price``, and a term costs ``cost``.
+    A relevant record earns one, any hit costs ``price``, and a term its entry in ``costs``.
     """
     _clear(genome, block)
     worth = sample.relevant - price * sample.records
@@ -81,7 +81,7 @@ def regrow(genome: Genomes, block: int, price: float, sample: Sample, cost: floa
         best, best_gain = UNUSED, 0.0
         for term in range(len(genome)):
             if genome[term] == UNUSED:
-                gain = _weigh(sample.bitsets[term], missed, worth) - cost
+                gain = _weigh(sample.bitsets[term], missed, worth) - costs[term]
                 if gain > best_gain:
                     best, best_gain = term, gain
         if best == UNUSED:
@@ -94,7 +94,7 @@ def regrow(genome: Genomes, block: int, price: float, sample: Sample, cost: floa
         _clear(genome, block)
 
 
-@njit(cache=True)
+@kernel()
 def _vary(child: Genomes, mate: Genomes, rng: Generator) -> None:
     block, used, new = int(rng.random() * BLOCKS), _used_term(child, rng), _some_term(child, rng)
     way = rng.random()
@@ -114,7 +114,7 @@ def _vary(child: Genomes, mate: Genomes, rng: Generator) -> None:
         child[used], child[new] = UNUSED, child[used]
 
 
-@njit(cache=True)
+@kernel()
 def _intersect(genome: Genomes, bitsets: Bitsets, hits: Bitsets, scratch: Bitsets) -> bool:
     """Set ``hits`` to what every block finds, and say whether there is any block."""
     hits[:] = ~np.uint64(0)
@@ -134,7 +134,7 @@ def _intersect(genome: Genomes, bitsets: Bitsets, hits: Bitsets, scratch: Bitset
     return has_blocks
 
 
-@njit(cache=True, fastmath={"reassoc"})
+@kernel(fastmath={"reassoc"})
 def _weigh(these: Bitsets, those: Bitsets, weights: Floats) -> float:
     """The weight of the records that are in both sets."""
     total = 0.0
@@ -143,20 +143,20 @@ def _weigh(these: Bitsets, those: Bitsets, weights: Floats) -> float:
     return total
 
 
-@njit(cache=True)
+@kernel()
 def _clear(genome: Genomes, block: int) -> None:
     for term in range(len(genome)):
         if genome[term] == block:
             genome[term] = UNUSED
 
 
-@njit(cache=True)
+@kernel()
 def _some_term(genome: Genomes, rng: Generator) -> int:
     """Any term, more often a telling one."""
     return int(rng.random() ** 2 * len(genome))
 
 
-@njit(cache=True)
+@kernel()
 def _used_term(genome: Genomes, rng: Generator) -> int:
     """One of the query's terms, by reservoir sampling."""
     chosen = seen = 0

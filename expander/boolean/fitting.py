@@ -16,9 +16,7 @@ from expander.query.tree import Query, all_of, any_of
 
 _POPULATION = 64
 _ARCHIVE = 32
-_TERM_COST = 0.5  # a term is charged as if this many relevant records had been missed
-_CE = 0.0
-_BETA = 1.0
+_TERM_COST = 0.1
 _HIGHEST_PRICE = 0.8
 
 
@@ -34,31 +32,33 @@ class BlockProblem(NamedTuple):
     sample: Sample
     examples: int
     base_rate: float
-    cost: float
+    costs: Floats
 
     def initial(self, size: int, rng: Generator) -> Genomes:
         prices = _HIGHEST_PRICE * self.base_rate ** rng.random(size)
-        return blocks.seed(prices, self.sample, self.cost, rng)
+        return blocks.seed(prices, self.sample, self.costs, rng)
 
     def vary(self, parents: Genomes, rng: Generator) -> Genomes:
-        return blocks.breed(parents, self.sample, self.cost, rng)
+        return blocks.breed(parents, self.sample, self.costs, rng)
 
     def evaluate(self, genomes: Genomes) -> Floats:
         found, hits = blocks.found_and_hits(genomes, self.sample).T
-        earned = found - self.cost * (genomes != UNUSED).sum(axis=1)
+        earned = found - (genomes != UNUSED) @ self.costs
         return np.column_stack([earned / (hits + 1), earned / self.examples])
 
 
 class Fit(NamedTuple):
     """A front over the shortlist ``columns``, narrowest first.
 
-    ``shares`` is the part of the training records that each query finds, ``f1`` its F1 as evolved.
+    ``shares`` is the part of the training records that each query finds. ``earned`` is the relevant
+    records that it finds less the cost of its terms, and ``f1`` is reckoned from that.
     """
 
     terms: Terms
     columns: Indices
     genomes: Genomes
     shares: Floats
+    earned: Floats
     f1: Floats
 
     def query(self, place: int) -> Query:
@@ -79,9 +79,8 @@ def fit(terms: Terms, task: Task, search: Search, rng: Generator) -> Fit | None:
     if not len(columns):
         return None
     examples, records = len(task.examples), sum(map(len, task))
-    cost = _TERM_COST * (examples / 20) ** _CE
     front = evolve(
-        BlockProblem(sample, examples, examples / records, cost),
+        BlockProblem(sample, examples, examples / records, _costs(len(columns), examples)),
         search.algorithm,
         population=_POPULATION,
         archive=_ARCHIVE,
@@ -92,5 +91,16 @@ def fit(terms: Terms, task: Task, search: Search, rng: Generator) -> Fit | None:
     hits, distinct = np.unique(
         blocks.found_and_hits(front.genomes, sample)[:, 1], return_index=True
     )
-    f1 = 2 * front.objectives[distinct, 1] * examples / (hits + _BETA * examples)
-    return Fit(terms, columns, front.genomes[distinct], hits / records, f1)
+    earned = front.objectives[distinct, 1] * examples
+    f1 = 2 * earned / (hits + examples)
+    return Fit(terms, columns, front.genomes[distinct], hits / records, earned, f1)
+
+
+def _costs(terms: int, examples: int) -> Floats:
+    """What each term of the shortlist is charged, in relevant records.
+
+    The further down the list, the likelier it is that a term fits by accident; and the more
+    examples there are, the more of them an accident can catch.
+    """
+    costs: Floats = _TERM_COST * np.sqrt(np.arange(1, terms + 1)) * examples**0.25
+    return costs

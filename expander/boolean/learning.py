@@ -94,6 +94,7 @@ class Learned(NamedTuple):
 class _Draft(NamedTuple):
     query: Query
     held_out: Sequence[float] | None = None  # examples found and hits, in cross-validation
+    earned: float = 0.0  # as in ``Fit``
 
 
 class _Drafts(NamedTuple):
@@ -184,7 +185,10 @@ def _evolve_blocks(
     held_out = [None] * len(front.shares)
     if len(task.examples) > 1:
         held_out = cross_validate(terms, task, front.shares, search, rng).tolist()
-    drafts = [_Draft(front.query(place), counts) for place, counts in enumerate(held_out)]
+    drafts = [
+        _Draft(front.query(place), counts, float(front.earned[place]))
+        for place, counts in enumerate(held_out)
+    ]
     return _Drafts(drafts, len(drafts), time.perf_counter() - start)
 
 
@@ -201,13 +205,13 @@ def _score(
         # Nothing was learned for this one, so its counts hold for unseen records as they are.
         counts = ((within & examples).bit_count(), within.bit_count())
         is_validated = any(draft.held_out for draft in drafts)
-        alone = _Draft(simplify(all_of(required)), counts if is_validated else None)
+        alone = _Draft(simplify(all_of(required)), counts if is_validated else None, counts[0])
         candidates.append(_candidate(alone, within, examples))
-    for query, held_out in drafts:
-        hits = hits_of(query, postings) & within
+    for draft in drafts:
+        hits = hits_of(draft.query, postings) & within
         if not required or hits != within:
-            whole = simplify(all_of([*required, prune(query, postings, within)]))
-            candidates.append(_candidate(_Draft(whole, held_out), hits, examples))
+            whole = simplify(all_of([*required, prune(draft.query, postings, within)]))
+            candidates.append(_candidate(draft._replace(query=whole), hits, examples))
     return candidates
 
 
@@ -218,7 +222,10 @@ def _candidate(draft: _Draft, hits: int, examples: int) -> Candidate:
         return candidate
     # A query will hardly do better on unseen records than on those that it was fitted to.
     expected = min(draft.held_out[0], found)
+    # Cross-validation is fair but noisy, and judges a breadth; the fitness judges this very query.
+    validated_f1 = 2 * expected / (draft.held_out[1] + wanted)
+    evolved_f1 = 2 * min(max(draft.earned, 0), found) / (count + wanted)
     return candidate._replace(
         expected_recall=Estimate.wilson(expected / wanted, wanted),
-        expected_f1=2 * expected / (draft.held_out[1] + wanted),
+        expected_f1=(validated_f1 + evolved_f1) / 2,
     )

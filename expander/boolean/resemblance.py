@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from expander.boolean.terms import Terms
 from expander.evolution.selection import Floats, Indices
 
-_SMOOTHING = 0.3  # imagined further records of each term, for each example
+_SMOOTHING = 0.1  # imagined further records of each term, for each example
 _PRIOR_SLOPE = 1.0  # relevance is expected to fall as one over the rank
 _PRIOR_STRENGTH = 0.3
 _NEWTON_STEPS = 25

@@ -19,8 +19,9 @@ _SOFTNESS = 0.5  # the share of a record's relevance that comes from resemblance
 _EXAMPLE_STRATA = 16
 _FIRST_STRATUM = 6
 _GROWTH = 1.1
-_HS = 0.3
-_SHORTLIST = 24
+_RANK_OFFSET = 0.25  # for each example
+_IMAGINED_HITS = 0.1  # for each example, so that a rare term needs more to look telling
+_SHORTLIST = 16
 _SHORTLIST_GROWTH = 2.0
 
 
@@ -71,7 +72,7 @@ def _stratify(terms: Terms, task: Task) -> tuple[Indices, Floats, Floats]:
     labels = np.repeat([1.0, 0.0], [len(example_sizes), len(other_sizes)])
     drawn = (ranks >= 0).sum(axis=1)
     # The offset keeps the first few ranks, whose order is chance, from steering the fit.
-    mean_ranks = ranks.clip(min=0).sum(axis=1) / drawn + count / 4
+    mean_ranks = ranks.clip(min=0).sum(axis=1) / drawn + count * _RANK_OFFSET
     chance = chance_of_relevance(mean_ranks, labels, sizes)
     records = sizes / drawn
     relevant = records * ((1 - _SOFTNESS) * labels + _SOFTNESS * chance)
@@ -112,7 +113,7 @@ def _shortlist(
     holds.data[:] = 1
     found = (relevant[np.nonzero(rows >= 0)[0]] @ holds)[columns]
     hits = terms.frequencies[columns] * total / terms.records
-    telling = (found - hits * count / total) / np.sqrt(hits + _HS * count)
+    telling = (found - hits * count / total) / np.sqrt(hits + _IMAGINED_HITS * count)
     ranking = columns[np.lexsort((-telling, support < 2))]
 
     place = np.zeros(len(terms.labels), dtype=np.intp)
