@@ -15,13 +15,13 @@ from expander.boolean.resemblance import chance_of_relevance, resemblance
 from expander.boolean.terms import Terms
 from expander.evolution.selection import Floats, Indices
 
-_SOFTNESS = 0.5  # the share of a record's relevance that comes from resemblance, not from its label
+_SOFTNESS = 0.45  # the share of a record's relevance that comes from resemblance, not its label
 _EXAMPLE_STRATA = 16
 _FIRST_STRATUM = 6
 _GROWTH = 1.1
 _RANK_OFFSET = 0.25  # for each example
 _IMAGINED_HITS = 0.1  # for each example, so that a rare term needs more to look telling
-_SHORTLIST = 16
+_SHORTLIST = 32
 _SHORTLIST_GROWTH = 2.0
 
 
