@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint format
+.PHONY: demo test lint format wheel
 
 demo: .venv/.product
 	$(BIN)/python -m benchmarks.demo
@@ -18,6 +18,10 @@ lint: .venv/.tools
 format: .venv/.tools
 	$(BIN)/ruff format
 	$(BIN)/ruff check --fix
+
+wheel: .venv/.tools
+	rm -rf dist
+	$(BIN)/python -m build --wheel
 
 .venv/.product: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.11")'
