@@ -1,18 +1,18 @@
 """Reads a run's input to its end, and settles what it adds, replaces and deletes.
 
-Records go straight to the run's segment, so memory grows with their ids alone. Of several entries
-with one id the last wins. But a file's own id, such as a row number, means nothing in another
-file: where another source's record has it, the newcomer is indexed as ``FILE:ID``.
+Of several entries with one id the last wins. But a file's own id, such as a row number, means
+nothing in another file: where another source's record has it, the newcomer becomes ``FILE:ID``.
 """
 
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePath
 
 import msgspec
 
 from indexer.errors import UserError
+from indexer.mirror.arrivals import Arrivals
 from indexer.mirror.reading import Mirror
-from indexer.mirror.segments import SegmentWriter, Span
 from indexer.records import Deletion, Entry, Record, Rejection
 
 LISTED_REJECTIONS = 1000
@@ -20,11 +20,10 @@ _LONGEST_ID = 512  # bytes: Elasticsearch's limit
 
 
 class Changes:
-    def __init__(self, base: Mirror, segment: SegmentWriter, *, strict: bool) -> None:
+    def __init__(self, base: Mirror, arrivals: Arrivals, *, strict: bool) -> None:
         self._base = base
-        self._segment = segment
+        self._arrivals = arrivals
         self._strict = strict
-        self.spans: dict[str, Span | None] = {}  # None: deleted
         self.indexed: set[str] = set()
         self.deleted: set[str] = set()
         self.renamed: set[str] = set()
@@ -33,29 +32,33 @@ class Changes:
         self.rejections: list[Rejection] = []
 
     def read(self, entries: Iterable[Entry]) -> None:
+        deque(self.settled(entries), maxlen=0)
+
+    def settled(self, entries: Iterable[Entry]) -> Iterator[Record | Deletion]:
+        """Read the entries, and pass on each change that they make, under its final id."""
         for entry in entries:
             if isinstance(entry, Record):
-                self._place(entry)
+                yield from self._place(entry)
             elif isinstance(entry, Deletion):
-                self._delete(entry.id)
+                yield from self._delete(entry)
             else:
                 self._reject(entry)
 
-    def _place(self, record: Record) -> None:
+    def _place(self, record: Record) -> Iterator[Record]:
         free = (each for each in _possible_ids(record) if self._held(each) is None)
         record_id = _version_id(record, self._held) or self._same_key(record) or next(free, None)
         if record_id is None or len(record_id.encode()) > _LONGEST_ID:
             cause = "a different record has this id in the home; index the two into separate homes"
             self._reject(Rejection(record.id_scope or "PMID", f"id {record.id}", cause))
         else:
-            self._put(record_id, record)
+            yield self._put(record_id, record)
 
     def _same_key(self, record: Record) -> str | None:
         """An update file has another name than the first file, and can change a title."""
         held = self._held(record.id)
         return record.id if held and held.id_is_key and not _is_row_number(record) else None
 
-    def _put(self, record_id: str, record: Record) -> None:
+    def _put(self, record_id: str, record: Record) -> Record:
         if record_id != record.id:
             record = msgspec.structs.replace(record, id=record_id)
             self.renamed.add(record_id)
@@ -64,15 +67,17 @@ class Changes:
                 record = msgspec.structs.replace(record, id_scope="", id_is_key=False)
             elif _gist(held) != _gist(record):
                 self.overwritten.add(record_id)
-        self.spans[record_id] = self._segment.append(msgspec.json.encode(record))
+        self._arrivals.put(record)
         self.indexed.add(record_id)
         self.deleted.discard(record_id)
+        return record
 
-    def _delete(self, pmid: str) -> None:
-        held = self._held(pmid)
+    def _delete(self, deletion: Deletion) -> Iterator[Deletion]:
+        held = self._held(deletion.id)
         if held and not _is_row_number(held):
-            self.spans[pmid] = None
-            self.deleted.add(pmid)
+            self._arrivals.delete(deletion.id)
+            self.deleted.add(deletion.id)
+            yield deletion
 
     def _reject(self, rejection: Rejection) -> None:
         if self._strict:
@@ -85,9 +90,8 @@ class Changes:
             self.rejections.append(rejection)
 
     def _held(self, record_id: str) -> Record | None:
-        if record_id in self.spans:
-            span = self.spans[record_id]
-            return self._segment.record(span) if span else None
+        if record_id in self._arrivals.rows:
+            return self._arrivals.record(record_id)
         return _lookup(self._base, record_id)
 
 

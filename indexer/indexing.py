@@ -21,13 +21,14 @@ from indexer.generations import (
     read_pending,
 )
 from indexer.home import Collection, Home
+from indexer.mirror.arrivals import Arrivals
 from indexer.mirror.building import build_mirror
 from indexer.mirror.layout import id_order
 from indexer.mirror.reading import Mirror
 from indexer.mirror.segments import new_segment
 from indexer.progress import Progress, counted, silent
 from indexer.publishing import commit, finish
-from indexer.readers.files import read_entries
+from indexer.readers.ahead import read_ahead
 from indexer.records import Entry, Rejection
 from indexer.search_index import SearchIndex, open_search_index
 from indexer.storage import DamagedError
@@ -69,7 +70,7 @@ def index_files(
     progress: Progress = silent,
 ) -> IndexReport:
     """Index files, folders and standard input (``-``). See ``index_entries`` for no paths."""
-    return index_entries(home_path, read_entries(paths) if paths else None, options, progress)
+    return index_entries(home_path, read_ahead(paths) if paths else None, options, progress)
 
 
 def index_entries(
@@ -148,21 +149,22 @@ class _Run:
         generation = Generation(new_name(), build)
         folder = mirror_folder(self._home)
         with new_segment(folder) as segment:
-            changes = Changes(base, segment, strict=self._options.strict)
-            changes.read(counted(entries, "Reading records", None, self._progress))
+            # With the index's own analyzer, no word is analyzed a second time for the index.
+            arrivals = Arrivals(segment, self._index.analyzer)
+            changes = Changes(base, arrivals, strict=self._options.strict)
+            reading = counted(entries, "Reading records", None, self._progress)
+            # Nobody sees a new build, and one inside the home is swept away if the run fails.
+            loads_at_once = not base and self._collection.url is None
+            if loads_at_once:
+                self._index.write(build, changes.settled(reading))
+            else:
+                changes.read(reading)
             if not (changes.indexed or base or self._options.mesh):
                 first = f" The first fault: {changes.rejections[0]}." if changes.rejected else ""
                 raise UserError(f"The input holds no usable record, so nothing was changed.{first}")
-            # With the index's own analyzer, no word is analyzed a second time for the index.
-            build_mirror(
-                folder / generation.mirror,
-                base,
-                changes.spans,
-                segment,
-                self._index.analyzer,
-                self._progress,
-            )
-        pending = Pending(generation, self._collection, sorted(changes.spans, key=id_order))
+            build_mirror(folder / generation.mirror, base, arrivals, self._progress)
+        to_load = [] if loads_at_once else sorted(arrivals.rows, key=id_order)
+        pending = Pending(generation, self._collection, to_load)
         foreign = commit(self._home, pending, self._index, self._progress)
         return IndexReport(
             indexed=len(changes.indexed),

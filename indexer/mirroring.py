@@ -13,6 +13,7 @@ from indexer.engine.portal import PortalIndex, PortalMapping
 from indexer.errors import UserError
 from indexer.generations import Generation, mirror_folder, needed_generations, new_name, publish
 from indexer.home import Collection, Fields, Home
+from indexer.mirror.arrivals import Arrivals
 from indexer.mirror.building import build_mirror
 from indexer.mirror.reading import Mirror
 from indexer.mirror.segments import new_segment
@@ -118,7 +119,7 @@ def _build(
     name, folder = new_name(), mirror_folder(home)
     base = Mirror.empty(home, collection.stop_words)
     with new_segment(folder) as segment:
-        changes = Changes(base, segment, strict=False)
-        changes.read(records)
-        build_mirror(folder / name, base, changes.spans, segment, base.analyzer, progress)
+        arrivals = Arrivals(segment, base.analyzer)
+        Changes(base, arrivals, strict=False).read(records)
+        build_mirror(folder / name, base, arrivals, progress)
     return name

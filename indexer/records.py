@@ -33,7 +33,7 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def headings(self) -> list[str]:
-        return list(dict.fromkeys(heading.name for heading in self.mesh))
+        return [*{heading.name: None for heading in self.mesh}]
 
     def document(self) -> dict[str, Any]:
         """The record as the engine stores it in ``_source``."""

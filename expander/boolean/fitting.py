@@ -51,7 +51,7 @@ class Fit(NamedTuple):
     """A front over the shortlist ``columns``, narrowest first.
 
     ``shares`` is the part of the training records that each query finds. ``earned`` is the relevant
-    records that it finds less the cost of its terms, and ``f1`` is reckoned from that.
+    records that it finds, less the cost of its terms.
     """
 
     terms: Terms
@@ -59,7 +59,6 @@ class Fit(NamedTuple):
     genomes: Genomes
     shares: Floats
     earned: Floats
-    f1: Floats
 
     def query(self, place: int) -> Query:
         """Blocks, and the terms within one, stand in the order of the shortlist."""
@@ -92,8 +91,7 @@ def fit(terms: Terms, task: Task, search: Search, rng: Generator) -> Fit | None:
         blocks.found_and_hits(front.genomes, sample)[:, 1], return_index=True
     )
     earned = front.objectives[distinct, 1] * examples
-    f1 = 2 * earned / (hits + examples)
-    return Fit(terms, columns, front.genomes[distinct], hits / records, earned, f1)
+    return Fit(terms, columns, front.genomes[distinct], hits / records, earned)
 
 
 def _costs(terms: int, examples: int) -> Floats:

@@ -13,7 +13,7 @@ from scipy.sparse import csc_array
 
 from expander.boolean.bitsets import as_integer, pack_mask
 from expander.boolean.blocks import UNUSED
-from expander.boolean.fitting import Search, fit
+from expander.boolean.fitting import Fit, Search, fit
 from expander.boolean.pruning import hits_of, prune
 from expander.boolean.sample import Task
 from expander.boolean.terms import Terms, readable_words, topical_headings
@@ -30,6 +30,7 @@ MAX_SAMPLE = 100_000  # records; a larger collection is sampled, which bounds th
 
 _EVALUATIONS = 320
 _PARTS = 4
+_TERM_COST = 0.5  # in records with the heading
 _BATCH = 200
 _STAGE = "Learning heading queries"
 
@@ -138,7 +139,7 @@ def _learn_one(
     front = fit(terms, training, search, rng)
     if front is None:
         return None
-    best = int(front.f1.argmax())
+    best = _best_addition(front, training, heading.named)
     used = front.columns[front.genomes[best] != UNUSED].tolist()
     postings = {terms.leaf(column): as_set(_rows_of(by_term, column)) for column in used}
     query = prune(front.query(best), postings)
@@ -155,6 +156,18 @@ def _learn_one(
         added_precision=_share(examples, of=added),
         added=added.bit_count(),
     )
+
+
+def _best_addition(front: Fit, training: Task, named: Indices) -> int:
+    """The query with the best F1 when a rewrite joins it by OR to the heading's words."""
+    with_name = Task(*(rows[np.isin(rows, named, kind="table")] for rows in training))
+    found = front.found_and_hits(Task(training.examples, training.others[:0]))[:, 0]
+    hits = np.maximum(front.shares * sum(map(len, training)), found)
+    shared_found, shared_hits = front.found_and_hits(with_name).T
+    costs = _TERM_COST * (front.genomes != UNUSED).sum(axis=1)
+    all_found = len(with_name.examples) + found - shared_found - costs
+    all_hits = sum(map(len, with_name)) + np.maximum(hits - shared_hits, 0)
+    return int((all_found / (all_hits + len(training.examples))).argmax())
 
 
 def _share(these: int, *, of: int) -> float:

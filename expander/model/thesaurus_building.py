@@ -9,8 +9,8 @@ from expander.model.thesaurus import Concept, LearnedQuery, Thesaurus
 from indexer.mirror.reading import TermMatrix
 from indexer.vocabulary import Vocabulary
 
-# Adding records raises F1 when more than F1 / 2 of them are right, and F1 is near 0.6 at best.
-MIN_ADDED_PRECISION = 0.3
+# Adding records raises F1 when more than F1 / 2 of them are right, and a name's own is near 0.4.
+MIN_ADDED_PRECISION = 0.2
 PHRASES_KEPT = 8
 NARROWER_KEPT = 256
 

@@ -83,42 +83,35 @@ def stored_source(searcher: tantivy.Searcher, address: tantivy.DocAddress) -> di
 
 
 class DocumentMaker:
-    """Turns records into tantivy documents."""
+    """Turns records into tantivy's JSON, which it reads faster than it takes value after value."""
 
     def __init__(self, analyzer: Analyzer) -> None:
         def chunk_terms(chunk: str) -> str:
             tokens = analyzer.chunk_tokens(chunk)
-            return " ".join(_STOP_WORD if term is None else stored_term(term) for _, term in tokens)
+            return " ".join(
+                [_STOP_WORD if each is None else stored_term(each) for _, each in tokens]
+            )
 
         self._chunk_terms = Memo(chunk_terms).__getitem__
+        self._heading_terms = Memo(self._terms).__getitem__
 
-    def __call__(self, record: Record) -> tantivy.Document:
+    def __call__(self, record: Record) -> str:
         source = record.document()
-        document = tantivy.Document()
-        document.add_text(ID, record.id)
-        document.add_unsigned(PACKED_ID, _packed(record.id))
-        document.add_bytes(SOURCE, msgspec.json.encode(source))
-        if record.year is not None:
-            document.add_integer(YEAR, record.year)
-        for field, terms in self._text_fields(record).items():
-            document.add_text(field, terms)
-        for field in KEYWORD_FIELDS:
-            values = source[field] or ()
-            for value in [values] if isinstance(values, str) else values:
-                document.add_text(field, value)
-        return document
-
-    def _text_fields(self, record: Record) -> dict[str, str]:
         title, abstract = self._terms(record.title), self._terms(record.abstract)
         keywords = [self._terms(keyword) for keyword in record.keywords]
-        headings = map(self._terms, record.headings)
-        return {
+        headings = map(self._heading_terms, source["mesh"])
+        document = {field: source[field] or () for field in KEYWORD_FIELDS} | {
+            ID: record.id,
+            PACKED_ID: _packed(record.id),
+            SOURCE: msgspec.json.encode(source),
+            YEAR: () if record.year is None else record.year,
             "title": title,
             "abstract": abstract,
             "text": _BETWEEN_VALUES.join([title, abstract, *headings, *keywords]),
             "keywords": _BETWEEN_VALUES.join(keywords),
             "authors": _BETWEEN_VALUES.join(map(self._terms, record.authors)),
         }
+        return msgspec.json.encode(document).decode()
 
     def _terms(self, text: str) -> str:
         return " ".join(map(self._chunk_terms, text.split()))

@@ -11,7 +11,7 @@ from indexer.embedded.schema import ID, DocumentMaker, create_index, open_index,
 from indexer.errors import UserError
 from indexer.records import Record
 
-_BUFFER_BYTES = 128_000_000
+_BUFFER_BYTES = 30_000_000
 
 
 class EmbeddedWriter:
@@ -48,7 +48,7 @@ class EmbeddedWriter:
         self.delete(record.id)
         document = self._document(record)
         try:
-            self._writer.add_document(document)
+            self._writer.add_json(document)
         except ValueError as error:
             raise self._failure(error) from error
 

@@ -1,50 +1,42 @@
 """Writes the next generation of the mirror: the last one, with a run's changes.
 
-Only the records that come or go are analyzed. The rest of each matrix is copied as arrays.
+Only the records that come or go are counted. The rest of each matrix is copied as arrays.
 """
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
-from indexer.analysis import Analyzer
+from indexer.mirror.arrivals import Arrivals
 from indexer.mirror.counting import Counts, Key, Tally
 from indexer.mirror.layout import Arrays, Manifest, Sparse, id_order, pack, write_generation
 from indexer.mirror.lexicon import Lexicon, stored_occurrences
 from indexer.mirror.reading import Mirror, TermMatrix
-from indexer.mirror.segments import SegmentWriter, Span
-from indexer.progress import Progress, counted
+from indexer.progress import Progress
 
 
-def build_mirror(
-    folder: Path,
-    base: Mirror,
-    changes: Mapping[str, Span | None],
-    segment: SegmentWriter,
-    analyzer: Analyzer,
-    progress: Progress,
-) -> None:
-    """``changes`` says where each new record lies in the segment; None deletes."""
-    added = {record_id: span for record_id, span in changes.items() if span}
-    is_gone = np.array([record_id in changes for record_id in base.ids], np.bool_)
-    rows = _Rows(base.ids, np.flatnonzero(~is_gone), list(added))
-    spans = list(added.values())
-
-    arriving = counted(map(segment.record, spans), "Counting words", len(spans), progress)
-    new = Counts(arriving, analyzer)
-    gone = Counts(map(base.record, np.flatnonzero(is_gone).tolist()), analyzer)
-
+def build_mirror(folder: Path, base: Mirror, arrivals: Arrivals, progress: Progress) -> None:
     progress("Writing the mirror", 0, None)
+    analyzer, new = arrivals.analyzer, arrivals.counts
+    added = {record_id: row for record_id, row in arrivals.rows.items() if row is not None}
+    is_gone = np.array([record_id in arrivals.rows for record_id in base.ids], np.bool_)
+    rows = _Rows(base.ids, np.flatnonzero(~is_gone), added)
+    gone = Counts(analyzer)
+    for record in chain(map(base.record, np.flatnonzero(is_gone).tolist()), arrivals.superseded()):
+        gone.add(record)
+
     occurrences = stored_occurrences(base.arrays) + new.spellings() - gone.spellings()
     lexicon = Lexicon(occurrences, analyzer)
     word_columns = lexicon.columns()
     heading_names = _heading_names(base.headings, new.headings, gone.headings)
     heading_columns = {name: column for column, name in enumerate(heading_names)}
-    segments, places = base.store.carry_over(rows.kept, spans, segment)
+    spans = [arrivals.spans[row] for row in added.values()]
+    segments, places = base.store.carry_over(rows.kept, spans, arrivals.segment)
 
     arrays = Arrays(
         ids=pack(rows.ids),
@@ -72,21 +64,26 @@ def build_mirror(
 class _Rows:
     """Puts the kept rows and the added ones together, in the order of their ids."""
 
-    def __init__(self, old_ids: Sequence[str], kept: NDArray[np.intp], added: list[str]) -> None:
-        ids = [old_ids[row] for row in kept.tolist()] + added
+    def __init__(
+        self, old_ids: Sequence[str], kept: NDArray[np.intp], added: Mapping[str, int]
+    ) -> None:
+        ids = [*(old_ids[row] for row in kept.tolist()), *added]
         order = sorted(range(len(ids)), key=lambda position: id_order(ids[position]))
         self.kept = kept
         self.order = np.array(order, np.intp)
         self.ids = [ids[position] for position in order]
+        # Where each row stands among the kept ones followed by all that arrived.
+        arrived = len(kept) + np.fromiter(added.values(), np.intp)
+        self._sources = np.concatenate([np.arange(len(kept)), arrived])[self.order]
 
     def merge(self, old: NDArray[np.generic], added: Sequence[int]) -> NDArray[np.generic]:
-        return np.concatenate([old[self.kept], np.array(added, old.dtype)])[self.order]
+        return np.concatenate([old[self.kept], np.array(added, old.dtype)]).take(self._sources)
 
     def stack(
         self, old: TermMatrix, added: Tally[Key], columns: Mapping[Key, int], terms: Sequence[str]
     ) -> Sparse:
         counts = vstack([self._kept_counts(old, terms), added.matrix(columns, len(terms))], "csr")
-        return Sparse.of(counts[self.order])
+        return Sparse.of(counts[self._sources])
 
     def _kept_counts(self, old: TermMatrix, terms: Sequence[str]) -> csr_array:
         # Both lists of terms are sorted, so each row's indices stay sorted.

@@ -3,7 +3,7 @@
 import hashlib
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import count
 from typing import Generic, TypeVar
 
@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
-from indexer.analysis import Analyzer, Token
+from indexer.analysis import Analyzer, Memo, Token
 from indexer.records import Record
 
 _BATCH = 1_000_000  # occurrences that are held one by one before they are summed
@@ -29,8 +29,12 @@ class Tally(Generic[Key]):
         self._occurrences = array("i")
         self._row_ends = array("i", [0])
 
-    def add_row(self, keys: Iterable[Key]) -> None:
-        self._occurrences.extend(map(self._columns.__getitem__, keys))
+    def packed(self, keys: Iterable[Key]) -> bytes:
+        """The keys' columns, in a form that can be remembered and joined without a loop."""
+        return array("i", map(self._columns.__getitem__, keys)).tobytes()
+
+    def add_row(self, packed: bytes) -> None:
+        self._occurrences.frombytes(packed)
         self._row_ends.append(len(self._occurrences))
         if len(self._occurrences) >= _BATCH:
             self._close_batch()
@@ -62,26 +66,35 @@ class Tally(Generic[Key]):
 class Counts:
     """What the mirror holds of some records. Each spelling still has its own column."""
 
-    def __init__(self, records: Iterable[Record], analyzer: Analyzer) -> None:
+    def __init__(self, analyzer: Analyzer) -> None:
         self.words: Tally[Token] = Tally()
         self.subject_words: Tally[Token] = Tally()
         self.headings: Tally[str] = Tally()
         self.has_abstract: list[bool] = []
         self.digests: list[int] = []
-        for record in records:
-            headings = record.headings
-            self.words.add_row(_tokens(analyzer, [record.title, record.abstract]))
-            self.subject_words.add_row(_tokens(analyzer, [*headings, *record.keywords]))
-            self.headings.add_row(headings)
-            self.has_abstract.append(bool(record.abstract))
-            self.digests.append(_digest(record))
+        self._add_words = _adder(self.words, analyzer)
+        self._add_subject_words = _adder(self.subject_words, analyzer)
+
+    def add(self, record: Record) -> None:
+        headings = record.headings
+        self._add_words([record.title, record.abstract])
+        self._add_subject_words([*headings, *record.keywords])
+        self.headings.add_row(self.headings.packed(headings))
+        self.has_abstract.append(bool(record.abstract))
+        self.digests.append(_digest(record))
 
     def spellings(self) -> Counter[Token]:
         return self.words.totals() + self.subject_words.totals()
 
 
-def _tokens(analyzer: Analyzer, texts: Sequence[str]) -> list[Token]:
-    return analyzer.tokens(" ".join(texts))
+def _adder(tally: Tally[Token], analyzer: Analyzer) -> Callable[[Sequence[str]], None]:
+    """A function that adds the words of some texts as one row."""
+
+    def pack(chunk: str) -> bytes:
+        return tally.packed([t for t in analyzer.chunk_tokens(chunk) if t.term is not None])
+
+    packed = Memo(pack).__getitem__
+    return lambda texts: tally.add_row(b"".join(map(packed, " ".join(texts).split())))
 
 
 def _digest(record: Record) -> int:

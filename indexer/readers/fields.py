@@ -13,6 +13,8 @@ _MAX_GIVEN_NAMES = 4
 
 def plain(text: str) -> str:
     """The text on one line, with single spaces."""
+    if text.isprintable() and "  " not in text:  # as most text is, and quick to see
+        return text.strip()
     return " ".join(text.split())
 
 

@@ -31,7 +31,7 @@ def read_entries(paths: Sequence[Path]) -> Iterator[Entry]:
     A record that cannot be read becomes a ``Rejection``. A file that is missing, truncated or of an
     unknown format raises ``UserError``, perhaps after some of its records have been yielded.
     """
-    files = [file for path in paths for file in _files_at(path)]
+    files = [file for path in paths for file in files_at(path)]
     for file in files:
         with open_source(file) as source:
             reader = _reader_for(source)
@@ -48,7 +48,7 @@ def is_record_file(path: Path) -> bool:
         return _reader_for(source) is not None
 
 
-def _files_at(path: Path) -> list[Path]:
+def files_at(path: Path) -> list[Path]:
     if path != STANDARD_INPUT and not path.exists():
         raise UserError(f"There is no file or folder {path}. Check its name.")
     if path == STANDARD_INPUT or not path.is_dir():

@@ -1,0 +1,79 @@
+"""Reads large files in a second process, so that parsing and indexing each have a core.
+
+The reader is ``python -m indexer.readers.ahead PATH...``. It writes one message a line.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+
+from indexer.errors import UserError
+from indexer.readers.files import files_at, read_entries
+from indexer.records import Deletion, Entry, Record, Rejection
+
+_WORTH_A_PROCESS = 5_000_000  # bytes
+_PIPE_BYTES = 1 << 20
+_NICENESS = 3  # the indexer has the most to do, and should have a core to itself
+
+
+class _Message(msgspec.Struct, omit_defaults=True):
+    record: Record | None = None
+    deletion: Deletion | None = None
+    rejection: Rejection | None = None
+    error: str | None = None
+
+
+def read_ahead(paths: Sequence[Path]) -> Iterator[Entry]:
+    """The entries and the errors of ``read_entries``."""
+    files = [file for path in paths for file in files_at(path)]
+    # Standard input and pipes, such as /dev/fd/63, are this process's own.
+    can_be_shared = all(file.is_file() and not file.is_relative_to("/dev") for file in files)
+    is_large = can_be_shared and sum(file.stat().st_size for file in files) >= _WORTH_A_PROCESS
+    yield from _from_reader(paths) if is_large else read_entries(files)
+
+
+def _from_reader(paths: Sequence[Path]) -> Iterator[Entry]:
+    command = [sys.executable, "-P", "-m", __name__, *map(os.fspath, paths)]
+    decode = msgspec.json.Decoder(_Message).decode
+    with subprocess.Popen(command, stdout=subprocess.PIPE, pipesize=_PIPE_BYTES) as reader:
+        for line in reader.stdout or ():
+            if not line.endswith(b"\n"):
+                break
+            message = decode(line)
+            if entry := message.record or message.deletion or message.rejection:
+                yield entry
+            else:
+                raise UserError(message.error)
+    if reader.returncode:
+        raise UserError(
+            f"The process that reads the files ended with code {reader.returncode}, as happens "
+            "when memory runs out. Nothing was changed. Run the command again."
+        )
+
+
+def _messages(paths: Sequence[Path]) -> Iterator[_Message]:
+    try:
+        for entry in read_entries(paths):
+            match entry:
+                case Record():
+                    yield _Message(record=entry)
+                case Deletion():
+                    yield _Message(deletion=entry)
+                case Rejection():
+                    yield _Message(rejection=entry)
+    except UserError as error:
+        yield _Message(error=str(error))
+
+
+if __name__ == "__main__":
+    # It ends without a word when the indexer is interrupted, or stops listening.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    os.nice(_NICENESS)
+    for each in _messages([*map(Path, sys.argv[1:])]):
+        sys.stdout.buffer.write(msgspec.json.encode(each) + b"\n")
