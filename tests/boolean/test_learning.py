@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+
+from expander.boolean.learning import LearnSettings, learn
+from expander.evolution.loop import RULES
+from expander.query.matching import Matcher
+from expander.query.parser import parse
+from expander.query.tree import And, Heading, Or, Word, leaves
+from indexer.errors import UserError
+from indexer.mirror.reading import Mirror
+from tests.support.indexing import article
+from tests.support.librarian import home_of, review
+
+PLANTED = parse("(gout OR podagra) AND urate")
+
+
+def mask(mirror, query):
+    return Matcher(mirror, query).mask(query)
+
+
+def rows(mirror, query):
+    return np.flatnonzero(mask(mirror, query)).tolist()
+
+
+def without_one_operand(query):
+    if isinstance(query, And | Or):
+        for place, child in enumerate(query.children):
+            before, after = query.children[:place], query.children[place + 1 :]
+            yield type(query)(before + after)
+            yield from (type(query)((*before, less, *after)) for less in without_one_operand(child))
+
+
+@pytest.fixture(scope="module")
+def triptans(data, tmp_path_factory):
+    records, included = review(data)
+    mirror = Mirror.open(home_of(tmp_path_factory.mktemp("triptans"), records))
+    return mirror, [mirror.row(id) for id in included]
+
+
+@pytest.mark.parametrize("algorithm", RULES)
+def test_a_planted_query_is_found_and_a_telltale_number_is_not_used(planted, algorithm):
+    settings = LearnSettings(algorithm=algorithm, use_headings=False)
+    learned = learn(planted, rows(planted, PLANTED), settings)
+    best = learned.front[learned.recommended]
+    assert set(leaves(best.query)) >= set(leaves(PLANTED))
+    assert Word("002") not in leaves(best.query)
+    if algorithm != "moga":  # which keeps no elite, and can lose the shortest form
+        assert set(leaves(best.query)) == set(leaves(PLANTED))
+    assert (best.precision, best.recall) == (1, 1)
+
+
+def test_a_heading_is_used_where_it_is_the_shortest_way(planted):
+    learned = learn(planted, rows(planted, PLANTED), LearnSettings())
+    assert learned.front[learned.recommended].query == Heading("Gout")
+
+
+def test_examples_with_nothing_in_common_promise_little(planted):
+    examples = np.random.default_rng(0).choice(len(planted), 30, replace=False).tolist()
+    learned = learn(planted, examples, LearnSettings())
+    assert learned.front[learned.recommended].expected_f1 < 0.2
+    narrow = [each for each in learned.front if each.hits < len(planted) / 4]
+    assert np.mean([each.recall - each.expected_recall.value for each in narrow]) > 0.1
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_the_figures_are_the_querys_and_the_seed_decides_them(triptans, preset):
+    mirror, examples = triptans
+    first, again, other = (
+        learn(mirror, examples, LearnSettings(preset, evaluations=2000, seed=seed)).front
+        for seed in (1, 1, 2)
+    )
+    assert first == again != other
+    for each in first:
+        hits = mask(mirror, each.query)
+        found = hits[examples].sum()
+        assert each[1:4] == (found / hits.sum(), found / len(examples), hits.sum())
+
+
+def test_no_leaf_is_repeated_or_idle(triptans):
+    mirror, examples = triptans
+    front = learn(mirror, examples, LearnSettings()).front
+    assert any(isinstance(each.query, And) for each in front)
+    for each in front:
+        assert len({*leaves(each.query)}) == len([*leaves(each.query)])
+        assert all(
+            mask(mirror, less).sum() != each.hits for less in without_one_operand(each.query)
+        )
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+@pytest.mark.parametrize("examples", [[0], [0, 1], [0, 1, 2]], ids=["one", "two", "all"])
+def test_a_tiny_collection_gives_a_query(tmp_path, preset, examples):
+    records = [article(1, "Gout of the toe"), article(2, "Gout"), article(3, "Asthma")]
+    mirror = Mirror.open(home_of(tmp_path, records))
+    learned = learn(mirror, examples, LearnSettings(preset, evaluations=1600))
+    assert learned.front[learned.recommended].recall > 0
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_examples_without_a_word_are_refused(tmp_path, preset):
+    mirror = Mirror.open(home_of(tmp_path, [article(1, "The"), article(2, "Asthma")]))
+    with pytest.raises(UserError, match="no term"):
+        learn(mirror, [0], LearnSettings(preset))
