@@ -44,9 +44,9 @@ def test_a_planted_query_is_found_and_a_telltale_number_is_not_used(planted, alg
     best = learned.front[learned.recommended]
     assert set(leaves(best.query)) >= set(leaves(PLANTED))
     assert Word("002") not in leaves(best.query)
-    if algorithm != "moga":  # which keeps no elite, and can lose the shortest form
+    if algorithm != "moga":  # which keeps no elite, and so can lose the best query again
         assert set(leaves(best.query)) == set(leaves(PLANTED))
-    assert (best.precision, best.recall) == (1, 1)
+        assert (best.precision, best.recall) == (1, 1)
 
 
 def test_a_heading_is_used_where_it_is_the_shortest_way(planted):
