@@ -1,7 +1,9 @@
 """Decides what to add to a search, from all the sources together."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from heapq import nlargest
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,6 +31,17 @@ EMPHASIS_BESIDE_SYNONYMS = 0.5
 # Commoner words meet by chance, so they may rank records and never admit them.
 SPECIFIC_SHARE = 0.05
 SPECIFIC_RECORDS = 10  # in a collection too small for that share to mean anything
+# A search whose words are in more records than this lacks no hits, and the engine must score every
+# added word for each of them. So it gets only a few associations, and they admit nothing.
+BROAD_RECORDS = 1000
+FEW_ASSOCIATIONS = 12
+FEW_FOR_A_WORD = 4
+
+
+class _Association(NamedTuple):
+    weight: float
+    word: int
+    source: str
 
 
 class Planner:
@@ -55,17 +68,36 @@ class Planner:
         typed = {term: word for word, term in tokens if term}
         floor = EMPHASIS_BESIDE_SYNONYMS if mentions and not search.any_word else 0.0
         emphasis = dict.fromkeys(typed.values(), floor) if floor else {}
-        associations, specific = [], set()
+        untyped = []
         for number, (source, weight) in self._associated(Counter(terms), blocked).items():
             term = lexicon.terms[number]
             if term in typed:
                 emphasis[typed[term]] = max(weight, floor)
             elif not blocked.has_term(term):
-                capped = ceiling.for_word(weight, term)
-                associations.append(AddedTerm(lexicon.spellings[number], source, capped))
-                if lexicon.frequencies[number] <= self._most_for_specific:
-                    specific.add(lexicon.spellings[number])
-        return Expansion(mentions, other_words, tuple(associations), frozenset(specific), emphasis)
+                untyped.append(_Association(weight, number, source))
+        associations, specific = self._chosen(untyped, typed, ceiling)
+        return Expansion(mentions, other_words, associations, specific, emphasis)
+
+    def _chosen(
+        self, offered: list[_Association], typed: Collection[str], ceiling: Ceiling
+    ) -> tuple[tuple[AddedTerm, ...], frozenset[str]]:
+        """The associations to add, and those of them that may admit records."""
+        lexicon = self._lexicon
+        is_broad = sum(map(lexicon.frequency, typed)) > BROAD_RECORDS
+        if is_broad:
+            offered = nlargest(max(FEW_ASSOCIATIONS, FEW_FOR_A_WORD * len(typed)), offered)
+        terms = tuple(
+            AddedTerm(
+                lexicon.spellings[word], source, ceiling.for_word(weight, lexicon.terms[word])
+            )
+            for weight, word, source in offered
+        )
+        specific = frozenset(
+            lexicon.spellings[each.word]
+            for each in offered
+            if not is_broad and lexicon.frequencies[each.word] <= self._most_for_specific
+        )
+        return terms, specific
 
     def _mentions(
         self, tokens: Sequence[Token], maker: SynonymMaker

@@ -171,7 +171,8 @@ def test_a_typed_word_outranks_any_added_word(engine, text, beside, field):
     result = rewrite(engine.model, {"match": {field: f"{text} {beside}"}})
     added = [term.text for term in result.terms if term.kind == "word"]
     # The ranking part alone, so that it shows also for records that would not be admitted.
-    ranking = {"bool": {"should": result.body["query"]["bool"]["should"]}}
+    parts = result.body["query"]["bool"]
+    ranking = {"bool": {"should": parts.get("must", []) + parts["should"]}}
     index, words = engine.home.collection().index, [*text.split(), *added]
     with connect(engine.home.collection()) as client:
         lines = [line for word in words for line in ({"index": {"_id": word}}, {"abstract": word})]

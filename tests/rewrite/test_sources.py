@@ -4,6 +4,7 @@ import pytest
 
 from expander.model.rules import Rules
 from expander.query.parser import parse
+from expander.rewrite import planning
 from expander.rewrite.blocking import without
 from tests.support.models import match, rewrite
 
@@ -34,6 +35,20 @@ def test_feedback_holds_back_when_no_record_answers_the_query(model):
     sure = added(model, "jaundice vaccine outbreak", sources=("feedback",))
     unsure = added(model, "jaundice quokka wombat", sources=("feedback",))
     assert unsure["liver"].weight < sure["liver"].weight / 4
+
+
+def test_a_broad_search_gets_only_its_strongest_associations_and_they_admit_nothing(
+    model, monkeypatch
+):
+    narrow = rewrite(model, match("renin"))
+    monkeypatch.setattr(planning, "BROAD_RECORDS", 5)
+    monkeypatch.setattr(planning, "FEW_ASSOCIATIONS", 1)
+    monkeypatch.setattr(planning, "FEW_FOR_A_WORD", 3)
+    broad = rewrite(model, match("renin"))
+    assert len(narrow.terms) > 3
+    assert {*broad.terms} == {*narrow.terms[:3]}
+    assert "filter" in narrow.body["query"]["bool"]
+    assert broad.body["query"]["bool"]["must"] == [match("renin")]
 
 
 def test_a_heading_brings_its_learned_query_only_if_that_is_precise(model):
