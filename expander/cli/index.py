@@ -1,5 +1,6 @@
 """``expander index``."""
 
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -51,6 +52,7 @@ def index(
 
     if not (files or mesh or replace):
         raise click.UsageError("Name the files to index, or - for standard input.")
+    gc.set_threshold(100_000)  # looking for cycles among millions of words takes a tenth of the run
     options = IndexOptions(url, name, replace, strict, mesh, stop_words, ca_certs)
     with progress_display() as progress:
         report = index_files(home_path, files, options, progress)

@@ -11,7 +11,7 @@ from indexer.embedded.schema import ID, DocumentMaker, create_index, open_index,
 from indexer.errors import UserError
 from indexer.records import Record
 
-_BUFFER_BYTES = 30_000_000
+_BUFFER_BYTES = 128_000_000
 
 
 class EmbeddedWriter:
@@ -20,11 +20,14 @@ class EmbeddedWriter:
     def __init__(self, folder: Path, analyzer: Analyzer) -> None:
         self._folder = folder
         self._document = DocumentMaker(analyzer)
+        self._written: set[str] = set()
 
     def __enter__(self) -> Self:
         try:
+            index = create_index(self._folder)
             # One thread keeps up with us, and keeps the order of records, which breaks ties.
-            self._writer = create_index(self._folder).writer(_BUFFER_BYTES, num_threads=1)
+            self._writer = index.writer(_BUFFER_BYTES, num_threads=1)
+            self._was_empty = index.searcher().num_docs == 0
         except ValueError as error:
             raise self._failure(error) from error
         return self
@@ -45,7 +48,10 @@ class EmbeddedWriter:
             del self._writer  # releases the lock and discards whatever is not committed
 
     def put(self, record: Record) -> None:
-        self.delete(record.id)
+        # A deletion takes time even when it finds nothing.
+        if record.id in self._written or not self._was_empty:
+            self.delete(record.id)
+        self._written.add(record.id)
         document = self._document(record)
         try:
             self._writer.add_json(document)
