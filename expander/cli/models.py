@@ -23,14 +23,14 @@ def models() -> None:
 def list_(home_path: Path, as_json: bool) -> None:
     """List the versions, oldest first."""
     store = _store(home_path)
-    current, manifests = store.current_version(), store.versions()
+    serving, manifests = store.current_version(), store.versions()
     for damaged in sorted({*store.names()} - {manifest.version for manifest in manifests}):
         warn(f"The manifest of {damaged} is damaged. `expander models remove {damaged}` drops it.")
     columns = ("version", "created", "records", "clusters", "heading_queries", "revises")
     if as_json:
         shown = (*columns, "settings", "evaluation")
         listed = [{name: getattr(manifest, name) for name in shown} for manifest in manifests]
-        print_json({"current": current, "versions": listed})
+        print_json({"serving": serving, "versions": listed})
     elif not manifests:
         say("There is no model yet. Run `expander train`.")
     else:
@@ -40,7 +40,7 @@ def list_(home_path: Path, as_json: bool) -> None:
                 [
                     *(getattr(manifest, name) for name in columns),
                     manifest.evaluation["new"]["AP"] if manifest.evaluation else None,
-                    "serving" if manifest.version == current else "",
+                    "serving" if manifest.version == serving else "",
                 ]
                 for manifest in manifests
             ),

@@ -84,7 +84,7 @@ def test_a_worse_model_is_stored_and_not_promoted(expander, judged, tmp_path):
     assert not worse["promoted"]
     assert worse["evaluation"]["new"]["AP"] < worse["evaluation"]["current"]["AP"]
     listed = expander("models", "list")
-    assert (listed["current"], len(listed["versions"])) == ("v1", 2)
+    assert (listed["serving"], len(listed["versions"])) == ("v1", 2)
     assert expander("models", "promote", "v2") == {"version": "v2"}
 
 

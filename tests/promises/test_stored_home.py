@@ -1,0 +1,67 @@
+"""``format-1.zip`` is a home as the first release stored it, of the records in ``support/models``.
+
+It must never be made again: it stands for the homes that users have.
+"""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from expander.admin.runs import load_run
+from indexer.home import Home
+from indexer.mirror.reading import Mirror
+from tests.support.console import Api
+from tests.support.indexing import write_json_lines
+from tests.support.models import subject_records
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    shutil.unpack_archive(Path(__file__).with_name("format-1.zip"), tmp_path / "home")
+    monkeypatch.setenv("EXPANDER_HOME", str(tmp_path / "home"))
+    return Home.open(tmp_path / "home")
+
+
+def test_it_holds_its_records_vocabulary_and_models(home, run_json):
+    assert [*Mirror.open(home).records()] == [*subject_records()]
+    status = run_json("status")
+    assert (status["index_total"], status["descriptors"], status["problems"]) == (48, 5, [])
+    models = run_json("models", "list")
+    assert (models["serving"], len(models["versions"])) == ("v6", 3)
+
+
+def test_it_holds_its_rules(home, run_json):
+    assert run_json("rules", "list") == {
+        "version": "v6",
+        "blocked": ["renin"],
+        "pairs": [["hypertension", "hypotension"]],
+        "synonyms": {"water pill": ["diuretic"]},
+        "strategies": {
+            "puffer": '(salbutamol OR "bronchial inhaled") NOT "Hypertension"[mh:noexp]'
+        },
+    }
+
+
+def test_every_source_still_expands(home, run_json):
+    terms = run_json("explain", "asthma heart attack water pill")["terms"]
+    sources = {"headings", "vocabulary", "clusters", "feedback", "rules"}
+    terms += run_json("explain", "wheezing")["terms"]
+    assert {term["source"] for term in terms} == sources
+    found = run_json("search", "water pill")
+    assert (found["plain"]["total"], found["expanded"]["total"]) == (0, 7)
+
+
+def test_it_holds_the_consoles_job_and_strategy(home):
+    [stored] = (home.path / "strategy-runs").glob("*.json")
+    run = load_run(home, stored.stem)
+    assert run.front[run.recommended].hits == 8
+    assert Api(home).get("training")["job"]["state"] == "done"
+
+
+def test_it_can_be_rolled_back_added_to_and_retrained(home, run_json, tmp_path):
+    assert run_json("models", "rollback") == {"version": "v2"}
+    more = write_json_lines(tmp_path / "more.jsonl", {"pmid": "7", "title": "Gout"})
+    assert run_json("index", more)["total"] == 49
+    assert run_json("train", "--workers", 1)["version"] == "v7"
+    assert run_json("status")["problems"] == []
