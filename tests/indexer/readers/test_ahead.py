@@ -47,9 +47,9 @@ def test_it_names_the_same_fault(tmp_path):
     cut = tmp_path / "cut.xml.gz"
     cut.write_bytes(gzip.compress(ARTICLES)[:-30])
     with pytest.raises(UserError) as direct:
-        [*read_entries([cut])]
+        list(read_entries([cut]))
     with pytest.raises(UserError) as relayed:
-        [*ahead.read_ahead([cut])]
+        list(ahead.read_ahead([cut]))
     assert str(relayed.value) == str(direct.value)
 
 
@@ -59,7 +59,7 @@ def test_a_killed_reader_is_not_taken_for_the_end_of_the_input(more_than_a_pipe_
     [reader] = readers()
     reader.kill()
     with pytest.raises(UserError, match="ended with code -9"):
-        [*entries]
+        list(entries)
 
 
 def test_the_reader_ends_when_nobody_listens(more_than_a_pipe_holds):
