@@ -109,7 +109,8 @@ def _point(point: Point, x: float, y: float, style: int) -> str:
     if point.label:
         fits_right = x + 12 + _CHARACTER_WIDTH * len(point.label) < _WIDTH
         shift, anchor = (12, "start") if fits_right else (-12, "end")
-        content += _text(point.label, x + shift, y - 10, anchor)
+        is_below = not fits_right and y + 20 < _BOTTOM  # a front runs on to the upper left
+        content += _text(point.label, x + shift, y + 20 if is_below else y - 10, anchor)
     if not point.link:
         return _element("g", {}, content)
     state = {"aria-current": "true"} if point.selected else {}
