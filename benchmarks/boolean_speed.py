@@ -89,13 +89,15 @@ class DeapPeer:
     def crossed(self, one: Tree, other: Tree) -> tuple[list[int], list[int]]:
         if random.random() >= CROSSOVER:
             return one[:], other[:]
-        cut, other_cut = random.randrange(len(one)), random.randrange(len(other))
-        end, other_end = one.subtree_end(cut), other.subtree_end(other_cut)
-        first = one[:cut] + other[other_cut:other_end] + one[end:]
-        second = other[:other_cut] + one[cut:end] + other[other_end:]
+        while True:
+            cut, other_cut = random.randrange(len(one)), random.randrange(len(other))
+            end, other_end = one.subtree_end(cut), other.subtree_end(other_cut)
+            growth = (other_end - other_cut) - (end - cut)
+            if len(other) - MAX_NODES <= growth <= MAX_NODES - len(one):
+                break
         return (
-            first if len(first) <= MAX_NODES else one[:],
-            second if len(second) <= MAX_NODES else other[:],
+            one[:cut] + other[other_cut:other_end] + one[end:],
+            other[:other_cut] + one[cut:end] + other[other_end:],
         )
 
     def mutated(self, symbols: list[int]) -> list[int]:

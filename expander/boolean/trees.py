@@ -53,13 +53,10 @@ def grow(size: int, urns: Urns, rng: Generator) -> Trees:
 def breed(parents: Trees, urns: Urns, rng: Generator) -> Trees:
     """Cross neighbouring parents by swapping subtrees, then change one node in some children."""
     children = parents.copy()
+    sizes = subtree_sizes(parents)
     for first in range(0, len(parents) - 1, 2):
         if rng.random() < CROSSOVER:
-            second = first + 1
-            cut = int(rng.random() * _length(parents, first))
-            other_cut = int(rng.random() * _length(parents, second))
-            graft(children, parents, first, cut, second, other_cut)
-            graft(children, parents, second, other_cut, first, cut)
+            _cross(children, parents, first, first + 1, sizes, rng)
     for child in range(len(children)):
         if rng.random() < MUTATION:
             node = int(rng.random() * _length(children, child))
@@ -70,18 +67,49 @@ def breed(parents: Trees, urns: Urns, rng: Generator) -> Trees:
     return children
 
 
+@kernel()
+def subtree_sizes(trees: Trees) -> Trees:
+    """The number of nodes at and below each node."""
+    sizes = np.zeros((len(trees), MAX_NODES + 2), np.int32)  # padded, so that no branch is needed
+    for node in range(MAX_NODES - 1, -1, -1):
+        for tree in range(len(trees)):
+            symbol, left = trees[tree, node], sizes[tree, node + 1]
+            below = left + sizes[tree, node + 1 + left]
+            sizes[tree, node] = (symbol != EMPTY) * (1 + (symbol < 0) * below)
+    return sizes
+
+
 @kernel(inline="always")
-def graft(children: Trees, parents: Trees, host: int, cut: int, donor: int, scion: int) -> None:
-    """Put the donor's subtree at ``scion`` in place of the host's at ``cut``, if it fits."""
-    rest = _subtree_end(parents, host, cut)
-    length = _subtree_end(parents, donor, scion) - scion
-    shift = cut + length - rest
-    if _length(parents, host) + shift <= MAX_NODES:
-        for node in range(length):
-            children[host, cut + node] = parents[donor, scion + node]
-        for node in range(cut + length, MAX_NODES):
-            source = node - shift
-            children[host, node] = parents[host, source] if source < MAX_NODES else EMPTY
+def _cross(
+    children: Trees, parents: Trees, one: int, other: int, sizes: Trees, rng: Generator
+) -> None:
+    """Draw the cuts again until both children fit, as they always do when the roots are drawn."""
+    while True:
+        cut, other_cut = int(rng.random() * sizes[one, 0]), int(rng.random() * sizes[other, 0])
+        size, other_size = sizes[one, cut], sizes[other, other_cut]
+        if sizes[other, 0] - MAX_NODES <= other_size - size <= MAX_NODES - sizes[one, 0]:
+            break
+    _graft(children, parents, one, cut, size, other, other_cut, other_size)
+    _graft(children, parents, other, other_cut, other_size, one, cut, size)
+
+
+@kernel(inline="always")
+def _graft(
+    children: Trees,
+    parents: Trees,
+    host: int,
+    cut: int,
+    gap: int,
+    donor: int,
+    scion: int,
+    size: int,
+) -> None:
+    """Put the donor's ``size`` nodes at ``scion`` in place of the host's ``gap`` at ``cut``."""
+    for node in range(size):
+        children[host, cut + node] = parents[donor, scion + node]
+    for node in range(cut + size, MAX_NODES):
+        source = node - size + gap
+        children[host, node] = parents[host, source] if source < MAX_NODES else EMPTY
 
 
 @kernel()
@@ -106,22 +134,30 @@ def precision_and_recall(trees: Trees, bitsets: Bitsets, examples: Bitsets) -> F
 @kernel(inline="always")
 def _run(trees: Trees, tree: int, bitsets: Bitsets, stack: Bitsets) -> None:
     """Read the tree backwards, as a stack machine does. Its hits end up in ``stack[0]``."""
-    top = -1
-    for node in range(_length(trees, tree) - 1, -1, -1):
+    top, node = -1, _length(trees, tree) - 1
+    while node >= 0:
         symbol = trees[tree, node]
-        top += 1 if symbol >= 0 else -1
-        if symbol >= 0:
+        if symbol < 0:
+            top -= 1
+            for word in range(stack.shape[1]):
+                stack[top, word] = _apply(symbol, stack[top + 1, word], stack[top, word])
+        elif node and trees[tree, node - 1] < 0:  # an operator's left term is used where it lies
+            node -= 1
+            operator = trees[tree, node]
+            for word in range(stack.shape[1]):
+                stack[top, word] = _apply(operator, bitsets[symbol, word], stack[top, word])
+        else:
+            top += 1
             for word in range(stack.shape[1]):
                 stack[top, word] = bitsets[symbol, word]
-        elif symbol == AND:
-            for word in range(stack.shape[1]):
-                stack[top, word] &= stack[top + 1, word]
-        elif symbol == OR:
-            for word in range(stack.shape[1]):
-                stack[top, word] |= stack[top + 1, word]
-        else:
-            for word in range(stack.shape[1]):
-                stack[top, word] = stack[top + 1, word] & ~stack[top, word]
+        node -= 1
+
+
+@kernel()
+def _apply(operator: int, left: np.uint64, right: np.uint64) -> np.uint64:
+    """By De Morgan's law each operator is an AND with some bits flipped, which needs no branch."""
+    flip, flip_right = -np.uint64(operator == OR), -np.uint64(operator != AND)
+    return ((left ^ flip) & (right ^ flip_right)) ^ flip
 
 
 @kernel()
@@ -136,12 +172,3 @@ def _length(trees: Trees, tree: int) -> int:
     for node in range(MAX_NODES):
         length += trees[tree, node] != EMPTY
     return length
-
-
-@kernel()
-def _subtree_end(trees: Trees, tree: int, node: int) -> int:
-    limbs = 1
-    while limbs > 0:
-        limbs += 1 if trees[tree, node] < 0 else -1
-        node += 1
-    return node

@@ -22,7 +22,7 @@ def select(pool: Floats, children: int, sizes: Sizes, rng: Generator) -> Selecti
 def crowded_fitness(pool: Floats) -> Floats:
     """The crowded comparison as one number: the front, from 0, plus at most a half if crowded."""
     twins = Twins.of(pool)
-    fronts = moocore.pareto_rank(twins.points, maximise=True).astype(np.intp)
+    fronts = moocore.pareto_rank(-twins.points).astype(np.intp)
     room = crowding_distances(twins.points, fronts)[twins.point_of]
     fitness: Floats = fronts[twins.point_of] + 1 / (2 + np.where(twins.earlier, 0.0, room))
     return fitness

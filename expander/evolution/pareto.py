@@ -31,7 +31,7 @@ class Twins(NamedTuple):
     def of(cls, pool: Floats) -> "Twins":
         # Adding zero turns -0.0 into 0.0, so that equal numbers have equal bits.
         point_of, earlier = _group_rows(np.add(pool, 0.0, order="C").view(np.uint64))
-        return cls(pool[earlier == 0], np.bincount(point_of), point_of, earlier)
+        return cls(pool.compress(earlier == 0, axis=0), np.bincount(point_of), point_of, earlier)
 
     def thinned(self, size: int) -> Indices:
         """At most ``size`` individuals, shared as evenly as can be among the points."""
@@ -65,12 +65,13 @@ def _group_rows(rows: NDArray[np.uint64]) -> tuple[Indices, Indices]:
     """Number the distinct rows, through a hash table: several times as fast as sorting them."""
     point_of = np.zeros(len(rows), np.intp)
     earlier = np.zeros(len(rows), np.intp)
-    latest = np.full(4 * len(rows), -1, np.intp)  # the last row seen of the point in each slot
+    mask = 2 ** int(np.log2(4 * len(rows) + 1)) - 1
+    latest = np.full(mask + 1, -1, np.intp)  # the last row seen of the point in each slot
     points = 0
     for row in range(len(rows)):
-        slot = _hash(rows, row) % len(latest)
+        slot = _hash(rows, row) & mask
         while latest[slot] >= 0 and not _equal(rows, row, latest[slot]):
-            slot = (slot + 1) % len(latest)
+            slot = (slot + 1) & mask
         if latest[slot] < 0:
             point_of[row] = points
             points += 1

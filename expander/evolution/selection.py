@@ -41,7 +41,7 @@ def fittest(fitness: Floats, count: int) -> Indices:
     """The positions of the lowest values, in order of position; of equals, the first ones."""
     if count >= len(fitness):
         return np.arange(len(fitness))
-    cutoff = np.partition(fitness, count - 1)[count - 1]
+    cutoff = np.sort(fitness)[count - 1]  # among so many ties, quicker than np.partition
     chosen = fitness < cutoff
     chosen[np.flatnonzero(fitness == cutoff)[: count - np.count_nonzero(chosen)]] = True
     return np.flatnonzero(chosen)

@@ -5,7 +5,7 @@ import pytest
 from scipy.sparse import csr_array
 
 from expander.boolean.paper import PaperProblem, run_paper
-from expander.boolean.trees import AND, AND_NOT, EMPTY, MAX_NODES, OR, graft
+from expander.boolean.trees import AND, AND_NOT, EMPTY, MAX_NODES, OR, subtree_sizes
 from expander.query.tree import And, AndNot, Or, Word
 
 RNG = np.random.default_rng(0)
@@ -69,14 +69,19 @@ def test_four_terms_in_five_come_from_the_examples(problem):
     assert np.mean(drawn < 20) == pytest.approx(0.8 * of_examples_alone, abs=0.02)
 
 
-def test_a_graft_swaps_whole_subtrees_unless_the_child_would_be_too_long():
-    full = [OR] * 9 + [7] * 10
-    parents = np.array([padded(AND, 1, 2), padded(OR, AND, 3, 4, 5), full], dtype=np.int32)
-    children = parents.copy()
-    graft(children, parents, 0, 1, 1, 1)
-    graft(children, parents, 1, 1, 0, 2)
-    graft(children, parents, 2, 18, 0, 0)
-    assert children.tolist() == [padded(AND, AND, 3, 4, 2), padded(OR, 2, 5), full]
+def test_subtree_sizes():
+    trees = np.array([padded(OR, AND, 3, 4, 5), [OR] * 9 + [7] * 10], dtype=np.int32)
+    short, full = subtree_sizes(trees)[:, :MAX_NODES].tolist()
+    assert short == [5, 3, 1, 1, 1] + [0] * 14
+    assert full == [*range(19, 1, -2)] + [1] * 10
+
+
+def test_crossover_exchanges_nodes_even_between_full_trees(problem):
+    parents = np.array([[OR] * 9 + [1] * 10, [AND, 2] * 9 + [2]] * 500, dtype=np.int32)
+    children = problem.vary(parents, np.random.default_rng(0))
+    assert all(map(is_whole, children))
+    assert EMPTY not in children
+    assert (children[::2] == 2).any(axis=1).mean() == pytest.approx(0.8, abs=0.04)
 
 
 def test_a_run_ends_with_distinct_trees_and_the_shortest_for_each_point(problem):
