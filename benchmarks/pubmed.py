@@ -10,6 +10,8 @@ import sys
 import zipfile
 from pathlib import Path
 
+from filelock import FileLock
+
 from indexer.storage import write_bytes
 
 CACHE = Path(__file__).parents[1] / ".cache"
@@ -23,9 +25,10 @@ _WHEEL_SHA256 = "b2273d9c2f2291941354ee1d74c45f0079141779eac3b09c36efb85b4453e75
 
 def wheel() -> Path:
     path = CACHE / _WHEEL
-    if not path.exists():
-        download = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps"]
-        subprocess.run([*download, "--only-binary=:all:", "-d", CACHE, _REQUIREMENT], check=True)
+    download = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "-d", str(CACHE)]
+    with FileLock(CACHE / "download.lock"):  # tests run in several processes
+        if not path.exists():
+            subprocess.run([*download, "--only-binary=:all:", _REQUIREMENT], check=True)
     if hashlib.sha256(path.read_bytes()).hexdigest() != _WHEEL_SHA256:
         raise SystemExit(f"{path} does not have the pinned checksum. Delete it and run again.")
     return path

@@ -9,6 +9,8 @@ import time
 import urllib.request
 from pathlib import Path
 
+from filelock import FileLock
+
 VERSION = os.environ.get("EXPANDER_TEST_OPENSEARCH", "3.5.0")
 
 
@@ -35,9 +37,10 @@ def wait_until_ok(url, process, seconds=180):
 def _installation():
     # Not under the home folder: root runs the server as `nobody`, who must be able to read it.
     prefix = Path(tempfile.gettempdir()) / f"expander-opensearch-{VERSION}-{os.getuid()}"
-    if not (prefix / "libexec/opensearch/bin/opensearch").exists():
-        command = ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge"]
-        subprocess.run([*command, f"opensearch={VERSION}"], check=True)
+    with FileLock(f"{prefix}.lock"):  # each test process starts a server of its own
+        if not (prefix / "libexec/opensearch/bin/opensearch").exists():
+            command = ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge"]
+            subprocess.run([*command, f"opensearch={VERSION}"], check=True)
     return prefix
 
 
