@@ -12,6 +12,8 @@ from pathlib import Path
 from filelock import FileLock
 
 VERSION = os.environ.get("EXPANDER_TEST_OPENSEARCH", "3.5.0")
+# OpenSearch 2 needs the security manager, which Java 24 removed.
+JAVA = "openjdk=21" if VERSION.startswith("2.") else "openjdk"
 
 
 def free_port():
@@ -40,7 +42,7 @@ def _installation():
     with FileLock(f"{prefix}.lock"):  # each test process starts a server of its own
         if not (prefix / "libexec/opensearch/bin/opensearch").exists():
             command = ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge"]
-            subprocess.run([*command, f"opensearch={VERSION}"], check=True)
+            subprocess.run([*command, f"opensearch={VERSION}", JAVA], check=True)
     return prefix
 
 
