@@ -33,6 +33,11 @@ def engine_url():
 
 
 @pytest.fixture(scope="session")
+def engine_version(engine_url):
+    return urllib3.request("GET", engine_url).json()["version"]["number"]
+
+
+@pytest.fixture(scope="session")
 def new_index_name(engine_url):
     """Makes index names that nothing else on the server has, and deletes them at the end."""
     prefix = f"test-{secrets.token_hex(4)}"

@@ -48,6 +48,7 @@ def press(page, name, role="button"):
 def test_signing_in_by_hand(page, token):
     page.context.clear_cookies()
     page.reload()
+    assert page.locator("form [autocomplete=username]").input_value() == "admin"
     page.get_by_label("Admin token").fill(token)
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", name="Search")).to_be_visible()

@@ -10,6 +10,7 @@ from indexer.home import Home
 from indexer.indexing import IndexOptions, index_entries
 from indexer.readers.files import read_entries
 from indexer.records import Heading, Record
+from tests.support.needs import lacking
 
 ODD_RECORDS = [
     Record("odd-1", "Quality of life", "Life quality in S phase", keywords=("blood", "pressure")),
@@ -109,7 +110,9 @@ def assert_same_matches(both, query):
 
 @pytest.mark.parametrize("kind", LEAVES)
 @given(data=st.data())
-def test_a_leaf_matches_the_same_records(both, kind, data):
+def test_a_leaf_matches_the_same_records(both, engine_version, kind, data):
+    if kind == "combined_fields" and engine_version.startswith("2."):
+        lacking("OpenSearch 2 has no combined_fields")
     assert_same_matches(both, data.draw(LEAVES[kind]))
 
 
