@@ -28,7 +28,8 @@ def data():
 
 @pytest.fixture(scope="session")
 def engine_url():
-    with running_engine() as url:
+    # In a run this short, Java's optimising compiler takes more time than it saves.
+    with running_engine("-XX:TieredStopAtLevel=1") as url:
         yield url
 
 

@@ -12,7 +12,7 @@ ELASTICSEARCH_VERSION = os.environ.get("EXPANDER_TEST_ELASTICSEARCH", "9.1.5")
 
 
 @contextmanager
-def running_engine():
+def running_engine(opensearch_java_options=""):
     """Yield the URL of the named server, else of a container, else of conda-forge's OpenSearch."""
     if url := os.environ.get("EXPANDER_TEST_URL"):
         yield url.rstrip("/")
@@ -20,7 +20,7 @@ def running_engine():
         with _elasticsearch_container() as container:
             yield f"http://{container.get_container_host_ip()}:{container.get_exposed_port(9200)}"
     elif shutil.which("micromamba"):
-        with OpenSearch() as server:
+        with OpenSearch(opensearch_java_options) as server:
             yield server.url
     else:
         lacking("no search engine: set EXPANDER_TEST_URL, start Docker or install micromamba")

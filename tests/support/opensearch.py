@@ -49,7 +49,8 @@ def _installation():
 class OpenSearch:
     """One node on loopback. It keeps its data and its port when stopped and started again."""
 
-    def __init__(self):
+    def __init__(self, java_options=""):
+        self._java_options = java_options
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
 
@@ -79,7 +80,7 @@ class OpenSearch:
         environment = {
             "PATH": os.environ["PATH"],
             "OPENSEARCH_JAVA_HOME": str(self._prefix / "lib/jvm"),
-            "OPENSEARCH_JAVA_OPTS": "-Xms1g -Xmx1g",
+            "OPENSEARCH_JAVA_OPTS": f"-Xms1g -Xmx1g {self._java_options}",
         }
         log = self._folder / "console.log"
         with log.open("ab") as output:
