@@ -4,7 +4,9 @@ Each subcommand is a function in the module of its name. Those modules import th
 inside that function, which keeps ``--help`` instant.
 """
 
+import sys
 from importlib import import_module
+from io import TextIOWrapper
 from typing import Any
 
 import click
@@ -54,3 +56,5 @@ def main() -> None:
 
     Start with `expander index FILE`, then `expander train` and `expander serve`.
     """
+    if isinstance(sys.stdout, TextIOWrapper):  # a record may hold what the terminal cannot show
+        sys.stdout.reconfigure(errors="backslashreplace")

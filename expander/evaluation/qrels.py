@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from expander.evaluation.tables import Row, read_text, table_rows, topic_id
+from expander.evaluation.tables import Row, read_text, table_rows, topic_id, without_decimals
 from indexer.errors import UserError
 
 Qrels = dict[str, dict[str, int]]
@@ -26,7 +26,8 @@ def read_qrels(path: Path) -> Qrels:
                 f"{path}, line {row.line}: expected topic, record and a whole-number grade, or "
                 f"TREC's topic, 0, record and grade; found `{' '.join(row.cells)[:80]}`."
             )
-        topic, record, grade = topic_id(row.cells[0]), row.cells[-2], _grade(row.cells[-1])
+        topic, record = topic_id(row.cells[0]), without_decimals(row.cells[-2])
+        grade = _grade(row.cells[-1])
         if qrels.setdefault(topic, {}).setdefault(record, grade) != grade:
             raise UserError(
                 f"{path}, line {row.line}: record {record} already has another grade for topic "

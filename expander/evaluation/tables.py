@@ -30,7 +30,12 @@ def read_text(path: Path) -> str:
 
 def topic_id(name: str) -> str:
     """SMART files write one topic as ``001`` in one place and ``1`` in another."""
-    return re.sub(r"^0+(?=[0-9]+$)", "", name.strip())
+    return re.sub(r"^0+(?=[0-9]+$)", "", without_decimals(name.strip()))
+
+
+def without_decimals(cell: str) -> str:
+    """A spreadsheet or a data frame may save the id 12 as 12.0."""
+    return re.sub(r"^([0-9]+)[.,]00?$", r"\1", cell)
 
 
 def table_rows(

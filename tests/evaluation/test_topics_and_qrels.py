@@ -81,3 +81,9 @@ def test_ohsumed_files(data):
     assert topics.keys() == read_qrels(data / "ohsumed/qrels.ohsu.88-91").keys()
     assert len(topics) == 63
     assert len(read_topics(data / "ohsumed/queries.106.txt")) == 106
+
+
+def test_ids_that_were_saved_as_decimals_are_whole_again(file):
+    assert read_topics(file("1.0\tgout\n1.5\tasthma\n")) == {"1": "gout", "1.5": "asthma"}
+    judgments = "topic;pmid;grade\n1,0;139,00;2,0\n1.0;0704.0001;1\n"
+    assert read_qrels(file(judgments)) == {"1": {"139": 2, "0704.0001": 1}}
