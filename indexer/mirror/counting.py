@@ -5,6 +5,7 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import count
+from struct import Struct
 from typing import Generic, TypeVar
 
 import msgspec
@@ -24,14 +25,16 @@ class Tally(Generic[Key]):
     """A growing matrix of counts, whose columns are numbered as their keys are first seen."""
 
     def __init__(self) -> None:
-        self._columns: dict[Key, int] = defaultdict(count().__next__)
+        self._packed_columns: dict[Key, bytes] = defaultdict(
+            map(Struct("i").pack, count()).__next__
+        )
         self._batches: list[csr_array] = []
         self._occurrences = array("i")
         self._row_ends = array("i", [0])
 
     def packed(self, keys: Iterable[Key]) -> bytes:
         """The keys' columns, in a form that can be remembered and joined without a loop."""
-        return array("i", map(self._columns.__getitem__, keys)).tobytes()
+        return b"".join(map(self._packed_columns.__getitem__, keys))
 
     def add_row(self, packed: bytes) -> None:
         self._occurrences.frombytes(packed)
@@ -41,22 +44,22 @@ class Tally(Generic[Key]):
 
     def totals(self) -> Counter[Key]:
         self._close_batch()
-        totals = np.zeros(len(self._columns), np.int64)
+        totals = np.zeros(len(self._packed_columns), np.int64)
         for batch in self._batches:
             totals[: batch.shape[1]] += batch.sum(axis=0)
-        return Counter(dict(zip(self._columns, totals.tolist(), strict=True)))
+        return Counter(dict(zip(self._packed_columns, totals.tolist(), strict=True)))
 
     def matrix(self, columns: Mapping[Key, int], width: int) -> csr_array:
         """Keys that share a column are summed, and keys that have none are left out."""
         self._close_batch()
-        targets = np.array([columns.get(key, -1) for key in self._columns], np.int32)
+        targets = np.array([columns.get(key, -1) for key in self._packed_columns], np.int32)
         return vstack([_regroup(batch, targets, width) for batch in self._batches], "csr")
 
     def _close_batch(self) -> None:
         ones = np.ones(len(self._occurrences), np.int32)
         batch = csr_array(
             (ones, np.array(self._occurrences), np.array(self._row_ends)),
-            (len(self._row_ends) - 1, len(self._columns)),
+            (len(self._row_ends) - 1, len(self._packed_columns)),
         )
         batch.sum_duplicates()
         self._batches.append(batch.copy())  # the copy lets go of the room that duplicates took

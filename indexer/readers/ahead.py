@@ -18,6 +18,7 @@ from indexer.records import Deletion, Entry, Record, Rejection
 
 _WORTH_A_PROCESS = 5_000_000  # bytes
 _PIPE_BYTES = 1 << 20
+_BATCH_BYTES = 1 << 16  # a system call for each record would be felt
 _NICENESS = 3  # the indexer has the most to do, and should have a core to itself
 
 
@@ -40,7 +41,9 @@ def read_ahead(paths: Sequence[Path]) -> Iterator[Entry]:
 def _from_reader(paths: Sequence[Path]) -> Iterator[Entry]:
     command = [sys.executable, "-P", "-m", __name__, *map(os.fspath, paths)]
     decode = msgspec.json.Decoder(_Message).decode
-    with subprocess.Popen(command, stdout=subprocess.PIPE, pipesize=_PIPE_BYTES) as reader:
+    with subprocess.Popen(
+        command, _BATCH_BYTES, stdout=subprocess.PIPE, pipesize=_PIPE_BYTES
+    ) as reader:
         for line in reader.stdout or ():
             if not line.endswith(b"\n"):
                 break
@@ -75,5 +78,6 @@ if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     os.nice(_NICENESS)
-    for each in _messages([*map(Path, sys.argv[1:])]):
-        sys.stdout.buffer.write(msgspec.json.encode(each) + b"\n")
+    with open(sys.stdout.fileno(), "wb", buffering=_BATCH_BYTES, closefd=False) as pipe:
+        for each in _messages([*map(Path, sys.argv[1:])]):
+            pipe.write(msgspec.json.encode(each) + b"\n")
