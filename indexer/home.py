@@ -6,7 +6,6 @@ from pathlib import Path
 
 import msgspec
 
-from indexer.analysis import Analyzer
 from indexer.errors import UserError
 from indexer.storage import read_document, write_document
 
@@ -32,9 +31,6 @@ class Collection(msgspec.Struct, frozen=True):
     fields: Fields = Fields()
     borrowed: bool = False  # a portal's own index, which we only read
     partial: bool = False  # the mirror holds a sample of that index, or what a query matches
-
-    def analyzer(self) -> Analyzer:
-        return Analyzer(self.stop_words)
 
     def storable(self) -> "Collection":
         return msgspec.structs.replace(self, url=self.url and without_login(self.url))

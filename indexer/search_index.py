@@ -38,7 +38,7 @@ def open_search_index(home: Home, collection: Collection) -> Iterator[SearchInde
     if collection.url is None:
         from indexer.embedded.index import EmbeddedIndex
 
-        yield EmbeddedIndex(home, collection.analyzer())
+        yield EmbeddedIndex(home, Analyzer(collection.stop_words))
     else:
         from indexer.engine.client import connect, engine_errors
         from indexer.engine.index import EngineIndex

@@ -1,15 +1,15 @@
 """Assembles a model from the mirror and from what the learners found."""
 
 from collections.abc import Sequence
-from itertools import permutations
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from expander.boolean.headings import HeadingQuery
+from expander.model.cluster_measuring import measure_clusters
 from expander.model.lexicon import Lexicon
-from expander.model.model import Cluster, Model
+from expander.model.model import Model
 from expander.model.ranking import ranked_rows
 from expander.model.rules import Rules
 from expander.model.sparse import RankedRows
@@ -42,7 +42,8 @@ def build_model(
 
     lexicon = _lexicon(mirror, collection, columns, by_word)
     number_of = {column: number for number, column in enumerate(columns.tolist())}
-    measured, mates = _clusters([[number_of[c] for c in each] for each in clusters], by_word)
+    numbered = [tuple(number_of[column] for column in each) for each in clusters]
+    measured, mates = measure_clusters(numbered, by_record)
     return Model(
         lexicon,
         measured,
@@ -71,27 +72,6 @@ def _lexicon(
         frequencies=tuple(frequencies.tolist()),
         burstiness=tuple(burstiness.round(3).tolist()),
     )
-
-
-def _clusters(
-    clusters: list[list[int]], by_word: sparse.csr_array
-) -> tuple[tuple[Cluster, ...], RankedRows]:
-    measured = []
-    jaccard: dict[tuple[int, int], float] = {}
-    for words in clusters:
-        held = by_word[words].sign()
-        together = (held @ held.T).toarray()
-        alone = together.diagonal()
-        indexes = together / (alone[:, None] + alone - together)
-        pairs = {(words[i], words[j]): indexes[i, j] for i, j in permutations(range(len(words)), 2)}
-        jaccard |= pairs
-        records = np.count_nonzero(np.unique_counts(held.indices).counts >= 2)
-        cohesion = round(float(np.mean([*pairs.values()])), 4)
-        measured.append(Cluster(tuple(words), cohesion, int(records)))
-    size = by_word.shape[0]
-    coordinates = np.array([*jaccard], np.int32).reshape(-1, 2).T
-    mates = sparse.csr_array(([*jaccard.values()], tuple(coordinates)), (size, size), np.float32)
-    return tuple(measured), ranked_rows(mates, size)
 
 
 def _postings(by_word: sparse.csr_array, lengths: NDArray[np.float32]) -> RankedRows:

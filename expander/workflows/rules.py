@@ -39,7 +39,7 @@ def change_rules(home: Home, change: Callable[[Rules], Rules]) -> RulesInForce:
     store = ModelStore(home)
     with store.changing():
         rules = change(load_rules(home))
-        _check(rules, home.collection().analyzer())
+        _check(rules, Analyzer(home.collection().stop_words))
         version = store.current_version()
         if version is not None and store.rules(version) != rules:
             version = store.revise(version, rules).version

@@ -11,7 +11,7 @@ import msgspec
 from elasticsearch import Elasticsearch, NotFoundError
 from elasticsearch.helpers import scan, streaming_bulk
 
-from indexer.analysis import ENGINE_ANALYZER
+from indexer.analysis import ENGINE_ANALYZER, Analyzer
 from indexer.engine.client import failure_reason
 from indexer.errors import UserError
 from indexer.home import Collection
@@ -31,7 +31,7 @@ class _Index(msgspec.Struct):
 class EngineIndex:
     def __init__(self, client: Elasticsearch, collection: Collection) -> None:
         self._client = client
-        self.analyzer = collection.analyzer()
+        self.analyzer = Analyzer(collection.stop_words)
         self._alias = collection.index
 
     def current(self) -> str | None:

@@ -20,6 +20,7 @@ from expander.backends.embedded.sorting import (
     total_of,
 )
 from expander.backends.embedded.source import Source, filtered, shown_fields
+from indexer.analysis import Analyzer
 from indexer.embedded.schema import ID, open_index, stored_ids, stored_source
 from indexer.home import Collection
 
@@ -47,7 +48,7 @@ class Snapshot:
 
     def __init__(self, folder: Path, collection: Collection) -> None:
         self.name = collection.index
-        self._analyzer = collection.analyzer()
+        self._analyzer = Analyzer(collection.stop_words)
         index = open_index(folder)
         self._schema = index.schema
         self._searcher = index.searcher()

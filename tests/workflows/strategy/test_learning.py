@@ -11,6 +11,7 @@ from expander.workflows.strategy.learning import learn_strategies
 from expander.workflows.strategy.report import write_report
 from expander.workflows.strategy.results import Choices, Options, Strategies
 from expander.workflows.strategy.scoring import score_query
+from indexer.analysis import Analyzer
 from indexer.engine.client import connect
 from indexer.errors import UserError
 from indexer.home import Home
@@ -48,7 +49,7 @@ def test_a_borrowed_index_is_searched_by_its_own_field_names(
     with connect(collection) as client:
         client.indices.create(
             index=name,
-            settings={"analysis": collection.analyzer().engine_analysis()},
+            settings={"analysis": Analyzer(collection.stop_words).engine_analysis()},
             mappings={"properties": {"ti": text, "ab": text, "mh": {"type": "keyword"}}},
         )
         operations = []
