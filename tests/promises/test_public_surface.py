@@ -72,5 +72,6 @@ def test_help_imports_no_heavy_library():
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "click" in imported
-    heavy = {"numpy", "scipy", "numba", "flask", "elasticsearch", "tantivy", "lxml", "lark", "rich"}
+    heavy = {"numpy", "scipy", "numba", "regex", "lxml", "lark", "rich"}
+    heavy |= {"flask", "elasticsearch", "tantivy"}
     assert imported & heavy == set()
