@@ -52,12 +52,14 @@ def _leaf_clauses(kind: str, options: Any) -> int:
     if kind in _MANY_FIELDS:
         return _terms(options) * _field_count(options)
     if kind.startswith("match") or kind == "fuzzy":
-        values = (v if isinstance(v, dict) else {"query": v} for v in options.values())
-        return max(1, sum(_terms(value, fuzzy=kind == "fuzzy") for value in values))
+        terms = 0
+        for value in options.values():
+            terms += _terms(value if isinstance(value, dict) else {"query": value}, kind == "fuzzy")
+        return terms or 1
     return 1
 
 
-def _terms(options: Clause, *, fuzzy: bool = False) -> int:
+def _terms(options: Clause, fuzzy: bool = False) -> int:
     text = str(options.get("query", ""))
     words = 1 if text.isascii() and text.isalnum() else max(1, len(_TOKEN.findall(text)))
     return words * _TERMS_OF_A_FUZZY_WORD if fuzzy or options.get("fuzziness") else words
