@@ -1,14 +1,15 @@
 """Preset ``default``: F1 of the recommended query on records that it was not learned from.
 
 A third of the relevant records and a third of the others are held out. The learner is given the
-rest as its whole collection, and may use words alone. So is the peer, a logistic regression.
+rest as its whole collection, and may use words and phrases alone. So are its peers: the greedy
+rules that evolution starts from, and a logistic regression on words.
 
 Usage: python -m benchmarks.boolean_held_out [SEED...]
 """
 
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,13 +20,18 @@ from sklearn.model_selection import train_test_split
 
 from benchmarks.boolean_topics import TABLE_4, Topic, home_of, paper_topics
 from benchmarks.pubmed import pubmed_file
-from expander.query.matching import Matcher
+from expander.boolean.fitting import Search, fit
+from expander.boolean.sample import Task
+from expander.boolean.terms import Terms, topical_words
+from expander.evolution.compiling import Indices
+from expander.evolution.pareto import hypervolume
+from expander.query.matching import Mask
 from expander.query.parser import parse
-from expander.query.tree import leaves
+from expander.query.tree import Query, leaves
 from expander.strategy.catalogue import Catalogue
 from expander.strategy.choices import likely_f1, recommend
 from expander.strategy.learning import Learner
-from expander.strategy.results import Options
+from expander.strategy.results import Options, Strategy
 from indexer.mirror.reading import Mirror
 from indexer.readers.files import read_entries
 from indexer.records import Record
@@ -33,13 +39,27 @@ from indexer.records import Record
 SEEDS = (0, 1, 2)
 HEADINGS = 30
 FEWEST_RECORDS, MOST_RECORDS = 60, 600
+FIRST_POPULATION = 64
 
 
 class Trial(NamedTuple):
     query_f1: float
+    greedy_f1: float
     expected_f1: float
     regression_f1: float
     terms: int
+
+
+class PartOfCatalogue(Catalogue):
+    """Only some rows are known. Phrases are found in the positional index of them all."""
+
+    def __init__(self, topic: Topic, rows: Indices) -> None:
+        super().__init__(topic.home)
+        self._whole, self._rows = Catalogue(topic.home), rows
+        self.mirror = topic.mirror.subset(rows)
+
+    def mask(self, query: Query, lines: Mapping[str, Mask] | None = None) -> Mask:
+        return self._whole.mask(query)[self._rows]
 
 
 def heading_topics(folder: Path) -> list[Topic]:
@@ -66,41 +86,62 @@ def trial(topic: Topic, seed: int) -> Trial:
     )
     known = np.sort(known)
     examples = np.flatnonzero(is_relevant[known]).tolist()
-    catalogue = Catalogue(topic.home)
-    catalogue.mirror = mirror.subset(known)
-    learner = Learner(catalogue, examples, Options(seed=seed, use_headings=False))
-    best = recommend(learner.learn(), None, len(examples))
-    query = parse(best.query)
-    is_hit = Matcher(mirror, query).mask(query)
+    catalogue = PartOfCatalogue(topic, known)
 
+    def learned(evaluations: int | None) -> Strategy:
+        options = Options(seed=seed, use_headings=False, evaluations=evaluations)
+        return recommend(Learner(catalogue, examples, options).learn(), None, len(examples))
+
+    def held_out_f1(strategy: Strategy) -> float:
+        is_hit = Catalogue(topic.home).mask(parse(strategy.query))
+        return f1_score(is_relevant[held_out], is_hit[held_out])
+
+    best = learned(None)
     holds = mirror.words.counts.sign()
     regression = LogisticRegression(C=0.1, class_weight="balanced", solver="liblinear")
     regression.fit(holds[known], is_relevant[known])
     return Trial(
-        query_f1=f1_score(is_relevant[held_out], is_hit[held_out]),
+        query_f1=held_out_f1(best),
+        greedy_f1=held_out_f1(learned(FIRST_POPULATION)),
         expected_f1=likely_f1(best),
         regression_f1=f1_score(is_relevant[held_out], regression.predict(holds[held_out])),
-        terms=len(list(leaves(query))),
+        terms=len(list(leaves(parse(best.query)))),
     )
 
 
 def measure(name: str, topics: list[Topic], seeds: Sequence[int]) -> Trial:
     mean = Trial(*np.mean([trial(topic, seed) for topic in topics for seed in seeds], axis=0))
-    figures = f"{mean.query_f1:6.3f}{mean.expected_f1:10.3f}{mean.regression_f1:12.3f}"
-    print(f"{name:18}{figures}{mean.terms:7.1f}", flush=True)
+    figures = f"{mean.query_f1:6.3f}{mean.expected_f1:10.3f}{mean.greedy_f1:8.3f}"
+    print(f"{name:18}{figures}{mean.regression_f1:12.3f}{mean.terms:7.1f}", flush=True)
     return mean
 
 
+def front_hypervolume(topic: Topic, algorithm: str, seed: int) -> float:
+    """Of precision and recall on all the topic's records."""
+    mirror, rows = topic.mirror, np.arange(len(topic.mirror))
+    terms = Terms.of(
+        mirror, rows, topical_words(mirror), np.zeros(len(mirror.headings.terms), bool)
+    )
+    task = Task(np.array(topic.relevant), np.delete(rows, topic.relevant))
+    front = fit(terms, task, Search(algorithm, 4000), np.random.default_rng(seed))
+    assert front
+    found, hits = front.found_and_hits(task).T
+    return hypervolume(np.column_stack([found / hits, found / len(topic.relevant)]))
+
+
 def main(seeds: Sequence[int]) -> None:
-    print(f"{'Held-out F1':18} query  expected  regression  terms")
+    print(f"{'Held-out F1':18} query  expected  greedy  regression  terms")
     with tempfile.TemporaryDirectory() as folder:
         judged = [topic for name in TABLE_4 for topic in paper_topics(name, Path(folder))]
         topics = measure(f"{len(judged)} topics", judged, seeds)
         headings = measure(f"{HEADINGS} MeSH headings", heading_topics(Path(folder)), seeds)
+        for algorithm in ("nsga2", "spea2"):
+            volumes = [front_hypervolume(t, algorithm, seed) for t in judged for seed in seeds]
+            print(f"Hypervolume on the topics' own records, {algorithm}: {np.mean(volumes):.3f}")
     print(f"\nTopics: {topics.query_f1:.3f} (target: at least 0.46)")
     print(
         f"Headings: {headings.query_f1:.3f} "
-        f"(target: at least the regression's {headings.regression_f1:.3f})"
+        f"(target: 0.55, and above the regression's {headings.regression_f1:.3f})"
     )
 
 

@@ -1,107 +1,142 @@
-"""Keyword clusters: the speed of both presets, and what evolution adds to retrieval.
+"""Keyword clusters: what evolution adds to retrieval, their overlap, and both presets' speed.
 
-Retrieval goes through the real rewrite and the embedded back end, with clusters as the only source.
-They are used for long questions too, where by default they fade out.
+    python -m benchmarks.clusters [retrieval | speed]
+
+Retrieval goes through the real rewrite and the embedded back end. As the only source, clusters are
+used for long questions too, where by default they fade out.
 """
 
 import statistics
-import tempfile
+import sys
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
+
+import numpy as np
 
 from benchmarks.data import COLLECTIONS
-from benchmarks.pubmed import pubmed_file
+from benchmarks.homes import pubmed_records, records_of, serving_model, trained_home
+from benchmarks.retrieval import judged_topics
 from expander.backends.searcher import open_searcher
+from expander.clusters.associations import associations
 from expander.clusters.cooccurrence import NO_WORD, Cooccurrence
-from expander.clusters.learning import learn_clusters
+from expander.clusters.default import DefaultClusterProblem
+from expander.clusters.learning import Clustering, learn_clusters
 from expander.clusters.words import usable_counts
 from expander.core.home import Home
 from expander.core.progress import silent
 from expander.core.settings.clusters import ClusterSettings
 from expander.core.settings.rewrite import RewriteSettings
 from expander.evaluation import systems
-from expander.evaluation.judged import JudgedFiles, load_judged
 from expander.evaluation.retrieval import run_systems, score_runs
 from expander.model.parameters import Parameters
 from expander.model.rules import Rules
+from expander.semantic.neighbours import VectorIndex
 from expander.training.building import build_model
-from indexer.indexing import index_files
 from indexer.mirror.reading import Mirror
 
 SEEDS = (0, 1, 2)
-TARGETS = {"med": 1.08, "cf": 1.08}
-
-
-def indexed(documents: Path, folder: Path) -> Home:
-    index_files(folder, [documents])
-    return Home.open(folder)
+ROUNDS = 6  # of local search, by which it has stopped gaining
 
 
 def greedy_clusters(mirror: Mirror) -> list[tuple[int, ...]]:
-    """The baseline that evolved clusters must beat: each word with its five nearest neighbours."""
+    """Each word with its five nearest neighbours by the Jaccard index."""
     nearest = Cooccurrence(usable_counts(mirror)).by_jaccard(5).tolist()
     clusters = {tuple(sorted({word, *others} - {NO_WORD})) for word, others in enumerate(nearest)}
     return sorted(cluster for cluster in clusters if len(cluster) > 1)
 
 
-def mean_average_precisions(home: Home, judged_in: Path) -> dict[str, float]:
-    mirror, searcher = Mirror.open(home), open_searcher(home)
-    clusterings = {
-        "greedy": greedy_clusters(mirror),
-        "start": learn_clusters(mirror, ClusterSettings(generations=0)).clusters,
-        **{f"seed {n}": learn_clusters(mirror, ClusterSettings(), seed=n).clusters for n in SEEDS},
+def climbed_clusters(mirror: Mirror, vectors: VectorIndex) -> Clustering:
+    """The best peer without evolution: local search on the same fitness."""
+    problem = DefaultClusterProblem(associations(usable_counts(mirror), vectors), "statistical", 0)
+    grouping = problem.greedy
+    for _ in range(ROUNDS):
+        grouping = problem.climbed(grouping)
+    measures = {"fitness": float(problem.evaluate(np.array([grouping])).sum())}
+    return Clustering(problem.clusters(grouping), measures, weights=problem.weights(grouping))
+
+
+def retrieval_figures(name: str, home: Home) -> dict[str, float]:
+    mirror, whole = Mirror.open(home), serving_model(home)
+    assert whole.records.embeddings
+    vectors = whole.records.embeddings.vectors
+    evolved = {
+        f"seed {n}": learn_clusters(mirror, ClusterSettings(), vectors, seed=n) for n in SEEDS
     }
-    compared = {systems.BASELINE: systems.bm25(home.collection().fields)}
-    for name, clusters in clusterings.items():
-        model = build_model(mirror, home.collection(), clusters, [], None, Rules())
+    climbed = climbed_clusters(mirror, vectors)
+    clusterings = evolved | {
+        "greedy": Clustering(greedy_clusters(mirror)),
+        "local search": climbed,
+        "no encoder": learn_clusters(mirror, ClusterSettings()),
+    }
+    others = tuple(each for each in RewriteSettings().sources if each != "clusters")
+    compared = {
+        systems.BASELINE: systems.bm25(home.collection().fields),
+        "whole": systems.expanded(whole, RewriteSettings()),
+        "others": systems.expanded(whole, RewriteSettings(sources=others)),
+    }
+    for label, clustering in clusterings.items():
+        model = build_model(mirror, home.collection(), clustering, [], None, Rules())
         model = replace(model, parameters=Parameters(cluster_fade=(1000, 1001)))
-        compared[name] = systems.expanded(model, RewriteSettings(sources=("clusters",)))
-    judged = load_judged(home, JudgedFiles(judged_in / "topics.tsv", judged_in / "qrels.txt"))
-    evaluation = score_runs(run_systems(compared, judged, searcher, silent), judged)
-    return {name: result.average_precision for name, result in evaluation.systems.items()}
+        compared[label] = systems.expanded(model, RewriteSettings(sources=("clusters",)))
+    judged = judged_topics(name, home)
+    results = score_runs(run_systems(compared, judged, open_searcher(home), silent), judged).systems
+    plain = results[systems.BASELINE].average_precision
+    maps = {label: result.average_precision / plain for label, result in results.items()}
+    mean = statistics.fmean(maps[label] for label in evolved)
+    fitness = statistics.fmean(each.measures["fitness"] for each in evolved.values())
+    return {
+        "greedy / BM25": maps["greedy"],
+        "local search / BM25": maps["local search"],
+        "evolved / BM25": mean,
+        "without the encoder / BM25": maps["no encoder"],
+        "evolved / greedy (target: 1.04)": mean / maps["greedy"],
+        "evolved / local search": mean / maps["local search"],
+        "their fitness, likewise": fitness / climbed.measures["fitness"],
+        "whole rewrite / without clusters": maps["whole"] / maps["others"],
+    }
 
 
-def report_retrieval(folder: Path) -> None:
-    print("MAP of BM25, and of clusters alone as a multiple of it")
-    print(f"{'':10}  BM25 greedy  start evolved (range of seeds) evolved/greedy")
-    for name, documents in COLLECTIONS.items():
-        scores = mean_average_precisions(indexed(documents, folder / name), documents.parent)
-        bm25 = scores[systems.BASELINE]
-        greedy, start = scores["greedy"] / bm25, scores["start"] / bm25
-        seeds = [scores[f"seed {seed}"] / bm25 for seed in SEEDS]
-        evolved = statistics.fmean(seeds)
-        target = f" (targets: at least {TARGETS[name]} and 1)" if name in TARGETS else ""
-        print(
-            f"{name:10} {bm25:.3f} {greedy:6.3f} {start:6.3f} {evolved:7.3f} "
-            f"({min(seeds):.3f} to {max(seeds):.3f}) {evolved / greedy:14.3f}{target}"
-        )
+def report_retrieval() -> None:
+    columns = []
+    for name in COLLECTIONS:
+        with trained_home(records_of(name), None) as home:
+            columns.append(retrieval_figures(name, home))
+    print(f"{'MAP':34}", *(f"{name:>9}" for name in [*COLLECTIONS, "mean"]))
+    for label in columns[0]:
+        row = [each[label] for each in columns]
+        print(f"{label:34}", *(f"{each:9.3f}" for each in [*row, statistics.fmean(row)]))
 
 
-def report_speed(folder: Path) -> None:
-    mirror = Mirror.open(indexed(pubmed_file(), folder / "pubmed"))
+def report_speed(home: Home) -> None:
+    mirror, model = Mirror.open(home), serving_model(home)
+    assert model.records.embeddings
+    vectors = model.records.embeddings.vectors
     paper = ClusterSettings("paper", "es", mu=1, lambda_=10, generations=70_000)
     learn_clusters(mirror, ClusterSettings("paper", generations=1))  # loads its kernels
-    timed: dict[str, Callable[[], object]] = {
+    timed: dict[str, Callable[[], list[tuple[int, ...]]]] = {
         "greedy clusters": lambda: greedy_clusters(mirror),
-        "preset default": lambda: learn_clusters(mirror, ClusterSettings()),
-        "preset paper, (1+10), 70,000 generations (target: under 60)": lambda: learn_clusters(
-            mirror, paper
-        ),
+        "preset default": lambda: learn_clusters(mirror, ClusterSettings(), vectors).clusters,
+        "preset paper, (1+10), 70,000 generations": lambda: learn_clusters(mirror, paper).clusters,
     }
-    print(f"\nSeconds of one core on {len(mirror):,} PubMed records")
+    print(f"\nOn {len(mirror):,} PubMed records: seconds of one core, clusters, those with insulin")
     for name, learn in timed.items():
         start = time.process_time()
-        learn()
-        print(f"{time.process_time() - start:6.1f}  {name}")
+        clusters = learn()
+        holding = Counter(word for each in clusters for word in each)[
+            mirror.words.column("insulin")
+        ]
+        print(f"{time.process_time() - start:6.1f} {len(clusters):7,} {holding:4}  {name}")
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        report_retrieval(Path(folder))
-        report_speed(Path(folder))
+def main(parts: list[str]) -> None:
+    if "retrieval" in parts:
+        report_retrieval()
+    if "speed" in parts:
+        with trained_home(pubmed_records(), None) as home:
+            report_speed(home)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:] or ["retrieval", "speed"])

@@ -101,6 +101,7 @@ def fit(terms: Terms, task: Task, search: Search, rng: Generator) -> Fit | None:
         evaluations=search.evaluations,
         rng=rng,
         weights=search.weights,
+        distinct=True,
     )
     counts = blocks.found_and_hits(front.genomes, sample)
     hits, distinct = np.unique(counts[:, 1], return_index=True)

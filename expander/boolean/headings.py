@@ -15,8 +15,9 @@ from scipy.sparse import csc_array
 from expander.boolean.bitsets import Mask
 from expander.boolean.blocks import UNUSED
 from expander.boolean.fitting import Fit, Search, fit, folds, prune
+from expander.boolean.phrases import phrases_in
 from expander.boolean.sample import Task
-from expander.boolean.terms import Terms, readable_words, topical_headings
+from expander.boolean.terms import Terms, readable_words, topical_headings, topical_words
 from expander.core.progress import Progress
 from expander.evolution.compiling import Indices
 from expander.evolution.spreading import spread
@@ -29,6 +30,7 @@ MAX_SAMPLE = 100_000  # records; a larger collection is sampled, which bounds th
 
 _EVALUATIONS = 320
 _PARTS = 4
+_PHRASE_RECORDS = 4
 _TERM_COST = 0.5  # in records with the heading
 _BATCH = 200
 _STAGE = "Learning heading queries"
@@ -76,7 +78,8 @@ def learn_heading_queries(
     if not headings:
         return []
     words = readable_words(mirror) & (mirror.words.frequencies > 1)
-    terms = Terms.of(mirror, rows, words, np.zeros(len(mirror.headings.terms), dtype=np.bool_))
+    phrases = phrases_in(mirror, rows, words & topical_words(mirror), _PHRASE_RECORDS)
+    terms = Terms.of(mirror, rows, words, np.zeros(len(mirror.headings.terms), np.bool_), phrases)
     batches = [headings[start : start + _BATCH] for start in range(0, len(headings), _BATCH)]
     progress(_STAGE, 0, len(headings))
     learned = spread(

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array, hstack
 
 from expander.boolean.bitsets import Mask
+from expander.boolean.phrases import Phrases
 from expander.evolution.compiling import Floats, Indices
 from expander.query.tree import Heading, Leaf, Word
 from indexer.check_tags import is_check_tag
@@ -29,7 +30,7 @@ _PIVOT = 0.2
 
 
 class Terms(NamedTuple):
-    """Records by terms, words before headings. An entry is a tf-idf weight, and never zero."""
+    """Records by terms, words first, headings last. An entry is a tf-idf weight, and never zero."""
 
     weights: csr_array
     leaves: list[Leaf]
@@ -37,13 +38,22 @@ class Terms(NamedTuple):
     mean_weights: Floats
 
     @classmethod
-    def of(cls, mirror: Mirror, rows: Indices, words: Mask, headings: Mask) -> "Terms":
+    def of(
+        cls,
+        mirror: Mirror,
+        rows: Indices,
+        words: Mask,
+        headings: Mask,
+        phrases: Phrases | None = None,
+    ) -> "Terms":
         """The part of the mirror in these rows and in the columns that the masks allow."""
         parts = [mirror.words.counts[rows][:, words], mirror.headings.counts[rows][:, headings]]
+        parts[1:1] = [phrases.counts] if phrases else []
         counts = csr_array(hstack(parts, format="csr"))
         frequencies = np.bincount(counts.indices, minlength=counts.shape[1])
         weights = _tf_idf(counts, frequencies)
         leaves: list[Leaf] = [*map(Word, compress(mirror.words.labels, words))]
+        leaves += phrases.leaves if phrases else []
         leaves += map(Heading, compress(mirror.headings.labels, headings))
         means = weights.sum(axis=0).astype(np.float64) / len(rows)
         return cls(weights, leaves, frequencies, means)

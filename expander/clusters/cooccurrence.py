@@ -4,20 +4,20 @@ The matrix of words by words is never held. A kernel counts one word's row at a 
 linear in the collection, and time in the sum of the squares of the records' lengths.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from expander.evolution.compiling import Indices, kernel, subroutine
+from expander.evolution.compiling import kernel, subroutine
 
 Words = NDArray[np.int32]
 Scores = NDArray[np.float32]
 
 NO_WORD = -1  # fills the row of a word that has too few neighbours
 _LEAST_SHARED = 2  # any two words may meet once
+_BATCH = 2000  # words
 
 
 class SparseLists(NamedTuple):
@@ -47,72 +47,57 @@ class Cooccurrence:
     """Co-occurrence between the columns of a matrix of records by words."""
 
     def __init__(self, matrix: csr_array) -> None:
-        self._size = size = matrix.shape[1]
+        self._matrix, size = matrix, matrix.shape[1]
         sums = np.zeros(size, np.int32), np.zeros(size, np.int64), np.zeros(size)
         self._counter = _RowCounter(SparseLists.of(matrix), SparseLists.of(matrix.T.tocsr()), *sums)
 
     def by_jaccard(self, count: int) -> Words:
         """Each word's ``count`` nearest neighbours by the Jaccard index, nearest first."""
-        return self._nearest(count, by_jaccard=True)[0]
+        neighbours, scores = self._no_neighbours(count)
+        _fill_by_jaccard(self._counter, neighbours, scores)
+        return neighbours
 
-    def by_weight(self, count: int) -> tuple[Words, Scores]:
-        """Each word's neighbours by the dot product of their columns, and those products.
+    def through(self, related: csr_array, count: int) -> tuple[Words, Scores]:
+        """For each word, those with most weight in the records related to its own; and how much.
 
-        A word that shares no more records with it than chance can explain is no neighbour.
+        ``related`` is records by records. The weights are ``matrix.T @ related @ matrix``.
         """
-        return self._nearest(count, by_jaccard=False)
-
-    def affinities(self, groups: Words) -> Scores:
-        """For each row of words, a square matrix of how reliably each two of them go together.
-
-        That is their Jaccard index, with one of the shared records put down to chance.
-        """
-        affinities = np.zeros((*groups.shape, groups.shape[1]), np.float32)
-        places = np.argsort(groups, axis=None, kind="stable")
-        starts = np.searchsorted(groups.ravel()[places], np.arange(self._size + 1))
-        _fill_affinities(self._counter, groups, places, starts, affinities)
-        return affinities
-
-    def _nearest(self, count: int, *, by_jaccard: bool) -> tuple[Words, Scores]:
-        neighbours = np.full((self._size, count), NO_WORD, np.int32)
-        scores = np.zeros(neighbours.shape, np.float32)
-        _fill_nearest(self._counter, by_jaccard, neighbours, scores)
+        neighbours, scores = self._no_neighbours(count)
+        by_word = self._matrix.T.tocsr()
+        for first in range(0, len(neighbours), _BATCH):
+            batch = slice(first, first + _BATCH)
+            counter = self._counter._replace(records=SparseLists.of(by_word[batch] @ related))
+            _fill_by_weight(counter, first, neighbours[batch], scores[batch])
         return neighbours, scores
+
+    def _no_neighbours(self, count: int) -> tuple[Words, Scores]:
+        shape = self._matrix.shape[1], count
+        return np.full(shape, NO_WORD, np.int32), np.zeros(shape, np.float32)
 
 
 @kernel()
-def _fill_nearest(row: _RowCounter, by_jaccard: bool, neighbours: Words, scores: Scores) -> None:
-    total = len(row.words.starts) - 1
+def _fill_by_jaccard(row: _RowCounter, neighbours: Words, scores: Scores) -> None:
     for word in range(len(neighbours)):
         met = _count(word, row)
         for other in met:
             shared = row.shared[other]
-            if other == word or shared < _LEAST_SHARED:
-                continue
-            first, second = _frequency(row.records, word), _frequency(row.records, other)
-            jaccard = shared / (first + second - shared)
-            score = np.float32(jaccard if by_jaccard else row.products[other])
-            if score > scores[word, -1] and (
-                by_jaccard or _beyond_chance(shared, first, second, total)
-            ):
+            either = _frequency(row.records, word) + _frequency(row.records, other) - shared
+            score = np.float32(shared / either)
+            if other != word and shared >= _LEAST_SHARED and score > scores[word, -1]:
                 _insert(neighbours[word], scores[word], other, score)
         _clear(row, met)
 
 
 @kernel()
-def _fill_affinities(
-    row: _RowCounter, groups: Words, places: Indices, starts: Indices, affinities: Scores
-) -> None:
-    """``places[starts[word]:starts[word + 1]]`` are the word's flat positions in ``groups``."""
-    for word in range(len(starts) - 1):
+def _fill_by_weight(row: _RowCounter, first: int, neighbours: Words, scores: Scores) -> None:
+    """The words of ``row.records`` and of the results are counted from ``first``."""
+    for word in range(len(neighbours)):
         met = _count(word, row)
-        for place in places[starts[word] : starts[word + 1]]:
-            group, slot = divmod(place, groups.shape[1])
-            for other_slot, other in enumerate(groups[group]):
-                if other != NO_WORD and other != word and row.shared[other]:
-                    shared = row.shared[other]
-                    either = _frequency(row.records, word) + _frequency(row.records, other) - shared
-                    affinities[group, slot, other_slot] = (shared - 1) / either
+        for other in met:
+            score = np.float32(row.products[other])
+            is_other = other != first + word
+            if score > scores[word, -1] and is_other and row.shared[other] >= _LEAST_SHARED:
+                _insert(neighbours[word], scores[word], other, score)
         _clear(row, met)
 
 
@@ -141,23 +126,6 @@ def _clear(row: _RowCounter, met: Words) -> None:
 @kernel(inline="always")
 def _frequency(records: SparseLists, word: int) -> int:
     return int(records.starts[word + 1] - records.starts[word])
-
-
-@subroutine
-def _beyond_chance(shared: int, first: int, second: int, total: int) -> bool:
-    """Dunning's log-likelihood ratio, held to the Bayesian information criterion's ln(records)."""
-    ratio = 2 * (
-        _g_term(shared, first * second / total)
-        + _g_term(first - shared, first * (total - second) / total)
-        + _g_term(second - shared, second * (total - first) / total)
-        + _g_term(total - first - second + shared, (total - first) * (total - second) / total)
-    )
-    return shared * total > first * second and ratio > math.log(total)
-
-
-@subroutine
-def _g_term(seen: int, expected: float) -> float:
-    return seen * math.log(seen / expected) if seen else 0.0
 
 
 @subroutine

@@ -4,7 +4,7 @@ A problem's objectives add up to its fitness. The evolution strategy maximises t
 keeps the objectives apart. Either ends with the fittest individual that it has met.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
@@ -12,8 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
-from expander.clusters.default import DefaultClusterProblem, neighbourhoods
+from expander.clusters.associations import associations
+from expander.clusters.default import DefaultClusterProblem
 from expander.clusters.paper.problem import PaperClusterProblem
 from expander.clusters.presets import ClusterParameters, resolve_preset
 from expander.clusters.words import keyword_matrix, usable_counts
@@ -22,6 +24,7 @@ from expander.core.settings.clusters import ClusterSettings
 from expander.evolution.compiling import Floats
 from expander.evolution.loop import Individual, Problem, evolution_strategy, evolve
 from expander.evolution.spreading import spread
+from expander.semantic.neighbours import VectorIndex
 from indexer.mirror.reading import Mirror
 
 Watch = Callable[[int, float], None]  # is told a generation and the best fitness so far
@@ -35,13 +38,16 @@ class Clustering(NamedTuple):
     """Clusters are sorted columns of ``mirror.words``: two or more, each in two records or more."""
 
     clusters: list[tuple[int, ...]]
-    measures: dict[str, float]
-    history: History  # of the best run
+    measures: Mapping[str, float] = {}
+    history: Sequence[tuple[int, float]] = ()  # of the best run
+    # Columns by columns: what a search for one member gives another. None leaves that to Jaccard.
+    weights: csr_array | None = None
 
 
 def learn_clusters(
     mirror: Mirror,
     settings: ClusterSettings,
+    vectors: VectorIndex | None = None,
     *,
     seed: int = 0,
     workers: int | None = None,
@@ -52,13 +58,8 @@ def learn_clusters(
     """A single run stays in this process, where ``watch`` follows it. Several go to the workers."""
     chosen = resolve_preset(settings)
     progress("Finding words that go together", 0, None)
-    problem: PaperClusterProblem | DefaultClusterProblem
-    if settings.preset == "paper" and (keywords := keyword_matrix(mirror, chosen.keywords)).labels:
-        problem = PaperClusterProblem(keywords, chosen.scoring, chosen.start, chosen.crossover)
-    elif settings.preset != "paper" and len((near := neighbourhoods(usable_counts(mirror))).words):
-        problem = DefaultClusterProblem(near, chosen.start, chosen.crossover)
-    else:
-        return Clustering([], {}, [])
+    if (problem := _problem(mirror, settings, vectors)) is None:
+        return Clustering([])
 
     def report(generation: int, fitness: float) -> None:
         progress(_STAGE, generation, chosen.generations)
@@ -80,7 +81,23 @@ def learn_clusters(
     best: Any = problem.merged([winner.genome for winner in winners])
     fitness = float(problem.evaluate(np.array([best])).sum())
     measures = {**problem.measures(best), "fitness": fitness}
-    return Clustering(problem.clusters(best), measures, histories[0])
+    weights = problem.weights(best) if isinstance(problem, DefaultClusterProblem) else None
+    return Clustering(problem.clusters(best), measures, histories[0], weights)
+
+
+def _problem(
+    mirror: Mirror, settings: ClusterSettings, vectors: VectorIndex | None
+) -> PaperClusterProblem | DefaultClusterProblem | None:
+    """None if there are no words to cluster."""
+    chosen = resolve_preset(settings)
+    if settings.preset == "paper":
+        if not (keywords := keyword_matrix(mirror, chosen.keywords)).labels:
+            return None
+        return PaperClusterProblem(keywords, chosen.scoring, chosen.start, chosen.crossover)
+    found = associations(usable_counts(mirror), vectors)
+    if not (found.certainty @ found.shares).any():
+        return None
+    return DefaultClusterProblem(found, chosen.start, chosen.crossover)
 
 
 def run_once(

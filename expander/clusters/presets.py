@@ -15,10 +15,10 @@ class ClusterParameters:
     """The settings with every value filled in. The defaults are those of the preset ``default``."""
 
     algorithm: Algorithm = "nsga2"
-    mu: int = 16
+    mu: int = 4
     lambda_: int = 10
     selection: Selection = "plus"
-    generations: int = 30
+    generations: int = 40
     start: Start = "statistical"
     crossover: float = 0.9
     runs: int = 1

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from expander.evolution.algorithms import RULES, Sizes
 from expander.evolution.compiling import Floats
-from expander.evolution.pareto import nondominated
+from expander.evolution.pareto import DistinctPoints, nondominated
 
 
 class Problem(Protocol):
@@ -47,11 +47,14 @@ def evolve(
     rng: Generator,
     weights: Sequence[float] | None = None,
     watch: Callable[[int, Floats], None] | None = None,
+    distinct: bool = False,
 ) -> Front:
     """Evaluate exactly ``evaluations`` genomes, and return the Pareto set of the last elite.
 
     ``weights`` scale the objectives as selection sees them; they are meant for the sum of ``gp``.
     After each generation ``watch`` is told the evaluations spent and the elite's objectives.
+    With ``distinct``, a copy of a point loses to every other point. Else a few good points soon
+    fill the population with their copies, and nothing new is bred.
     """
     select, sizes = RULES[algorithm], Sizes(population, archive)
     genomes = problem.initial(min(population, evaluations), rng)
@@ -59,6 +62,8 @@ def evolve(
     spent = born = len(genomes)
     while True:
         pool = objectives if weights is None else objectives * np.array(weights)
+        if distinct:
+            pool = np.where(DistinctPoints.of(pool).earlier[:, None], pool.min(axis=0) - 1, pool)
         elite, parents = select(pool, born, sizes, rng)
         if watch:
             watch(spent, objectives[elite])

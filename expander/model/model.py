@@ -33,7 +33,7 @@ _VARIANTS = Document(Variants)
 class Model:
     lexicon: Lexicon
     clusters: tuple[Cluster, ...]
-    cooccurring: RankedRows  # for each word, those that share a cluster with it, by Jaccard index
+    cooccurring: RankedRows  # for each word, those that share a cluster with it, best first
     records: TrainingRecords
     thesaurus: Thesaurus
     variants: Variants

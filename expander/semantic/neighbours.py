@@ -1,10 +1,10 @@
 """Unit vectors of one byte a dimension in an HNSW graph (Faiss), memory-mapped once stored."""
 
 import importlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,12 +12,16 @@ from numpy.typing import NDArray
 from expander.core.arrays import load_array, save_array
 from expander.semantic.encoder import Vector, unit
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 Rows = NDArray[np.int64]
 Quantized = NDArray[np.int8]
 
 _FILE = "vectors.faiss"
 _STEPS = 127
 _LINKS = 16
+_BATCH = 10_000  # vectors that are unpacked at a time
 
 
 def _faiss() -> Any:
@@ -63,6 +67,32 @@ class VectorIndex:
         if not held.any():
             return None
         return unit(weights[held] @ self._graph.reconstruct_batch(positions[held]))
+
+    def neighbours(self, count: int) -> "csr_array":
+        """Vectors by vectors, with a one for each of the nearest others that is at all alike."""
+        from scipy.sparse import csr_array  # serving needs no SciPy
+
+        effort = _faiss().SearchParametersHNSW(efSearch=3 * count)
+        searches = (
+            self._graph.search(each, count + 1, params=effort) for _, each in self._batches()
+        )
+        products, found = map(np.concatenate, zip(*searches, strict=True))
+        is_other = (found >= 0) & (products > 0) & (found != np.arange(len(self))[:, None])
+        ones = np.ones(is_other.sum(), np.float32)
+        return csr_array((ones, (np.nonzero(is_other)[0], found[is_other])), (len(self),) * 2)
+
+    def centred_sums(self, weights: "csr_array") -> Vector:
+        """For each column of weights, a sum of the directions from the mean vector to each one."""
+        mean = sum(vectors.sum(axis=0) for _, vectors in self._batches()) / len(self)
+        sums = np.zeros((weights.shape[1], self._graph.d), np.float32)
+        for positions, vectors in self._batches():
+            sums += weights[positions].T @ unit(vectors - mean)
+        return sums
+
+    def _batches(self) -> Iterator[tuple[slice, Vector]]:
+        for first in range(0, len(self), _BATCH):
+            count = min(_BATCH, len(self) - first)
+            yield slice(first, first + count), self._graph.reconstruct_n(first, count)
 
     def save(self, folder: Path) -> None:
         faiss = _faiss()

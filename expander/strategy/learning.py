@@ -10,15 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
+from scipy.sparse import csr_array, vstack
 
 from expander.boolean import paper
 from expander.boolean.bitsets import Mask
 from expander.boolean.fitting import Search, cross_validate, fit, prune
+from expander.boolean.phrases import Phrases, phrases_in
 from expander.boolean.sample import Task
 from expander.boolean.terms import Terms, topical_headings, topical_words
 from expander.core.errors import UserError
 from expander.core.home import Home
-from expander.evolution.compiling import Floats
+from expander.evolution.compiling import Floats, Indices
 from expander.evolution.pareto import hypervolume
 from expander.query.dialects import render
 from expander.query.tree import (
@@ -42,6 +44,7 @@ MAX_EVALUATIONS = 10_000_000
 
 _WORD_EVALUATIONS, _CONCEPT_EVALUATIONS = 4000, 2000
 _FEW_EXAMPLES = 10
+_PHRASES = 200
 _CONCEPT_COVERAGE = 0.8  # of the examples; where concepts find fewer, single words are learned
 
 
@@ -163,7 +166,8 @@ class Learner:
             headings &= np.array(
                 [self._wishes.allows(Heading(n)) for n in mirror.headings.terms], bool
             )
-        terms = Terms.of(mirror, rows, self._allowed_words() & topical_words(mirror), headings)
+        words = self._allowed_words() & topical_words(mirror)
+        terms = Terms.of(mirror, rows, words, headings)
         is_example = self._is_example[rows]
         task = Task(np.flatnonzero(is_example), np.flatnonzero(~is_example))
         search = search_for(options, _WORD_EVALUATIONS)
@@ -171,6 +175,8 @@ class Learner:
         fit(terms, task, search._replace(evaluations=100), np.random.default_rng(0))
         start, rng = time.perf_counter(), np.random.default_rng(options.seed)
         by_concept = self._concept_search(terms, task) if options.use_headings else None
+        if not by_concept and (phrases := self._phrases(rows, words)):
+            terms = Terms.of(mirror, rows, words, headings, phrases)
         front = fit(terms, task, by_concept or search, rng)
         if front is None:
             return []
@@ -185,6 +191,16 @@ class Learner:
             held_out = list(np.moveaxis(counts, 2, 0))
         self.distinct_queries, self.seconds = len(held_out), time.perf_counter() - start
         return list(map(_Draft, queries, held_out, front.earned.tolist()))
+
+    def _phrases(self, rows: Indices, words: Mask) -> Phrases | None:
+        """Those that many examples hold, in the given rows."""
+        examples = np.flatnonzero(self._is_example & self._scope)
+        leaves, counts = phrases_in(self._mirror, examples, words, least=2)
+        commonest = np.argsort(-(counts > 0).sum(axis=0), kind="stable")[:_PHRASES].tolist()
+        if not (kept := [leaves[at] for at in commonest if self._wishes.allows(leaves[at])]):
+            return None
+        holders = [csr_array(self._catalogue.mask(leaf)[None, rows]) for leaf in kept]
+        return Phrases(kept, csr_array(vstack(holders).T, dtype=np.int32))
 
     def _concept_search(self, terms: Terms, task: Task) -> Search | None:
         """None where the records have no MeSH, or where its concepts miss many of the examples."""

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from expander.boolean.headings import HeadingQuery
+from expander.clusters.learning import Clustering
 from expander.core.home import Collection, Home
 from expander.model.lexicon import Lexicon
 from expander.model.model import Model
@@ -30,13 +31,13 @@ _K1, _B = 1.2, 0.75  # BM25, as the engine has it by default
 def build_model(
     mirror: Mirror,
     collection: Collection,
-    clusters: Sequence[tuple[int, ...]],
+    clustering: Clustering,
     heading_queries: Sequence[HeadingQuery],
     vocabulary: Vocabulary | None,
     rules: Rules,
     whole: Mirror | None = None,
 ) -> Model:
-    """``clusters`` holds columns of the mirror's words. It may be a sample of ``whole``."""
+    """The mirror may be a sample of ``whole``."""
     whole = whole or mirror
     has_all_ids = len(mirror) == len(whole) and not collection.partial
     text = term_factors(mirror)
@@ -47,12 +48,14 @@ def build_model(
     del text
     by_word = by_record.T.tocsr()
 
-    lexicon = _lexicon(mirror, collection, columns, np.diff(by_word.indptr))
+    names, foreign = _names_and_foreign_terms(mirror)
+    lexicon = _lexicon(mirror, collection, columns, np.diff(by_word.indptr), foreign)
     number_of = {column: number for number, column in enumerate(columns.tolist())}
-    numbered = [tuple(number_of[column] for column in each) for each in clusters]
-    measured, cooccurring = measure_clusters(numbered, by_record)
+    numbered = [tuple(number_of[column] for column in each) for each in clustering.clusters]
+    weights = None if clustering.weights is None else clustering.weights[columns][:, columns]
+    measured, cooccurring = measure_clusters(numbered, by_record, weights)
     thesaurus = build_thesaurus(mirror.headings, lexicon, heading_queries, vocabulary)
-    surnames, authors = _authors(mirror, lexicon)
+    surnames, authors = _authors(names, lexicon)
     rare = (term for term in whole.words.terms if term not in lexicon.numbers)
     named = {
         word for key in (*thesaurus.by_heading, *thesaurus.by_entry_term) for word in key.split()
@@ -71,14 +74,9 @@ def build_model(
 
 def without_subjects(home: Home, model: Model, mirror: Mirror) -> tuple[Model, Mirror]:
     """The model and the mirror as they would be if no record had MeSH headings yet."""
-    bare, terms = mirror.without_subjects(), model.lexicon.terms
-    columns = ([bare.words.column(terms[word]) for word in each.words] for each in model.clusters)
-    shared = (
-        tuple(c for c in each if c is not None and bare.words.frequencies[c] > 1)
-        for each in columns
-    )
-    clusters = [each for each in shared if len(each) > 1]
-    built = build_model(bare, home.collection(), clusters, [], load_vocabulary(home), model.rules)
+    bare = mirror.without_subjects()
+    clustering = _clusters_in(bare, model)
+    built = build_model(bare, home.collection(), clustering, [], load_vocabulary(home), model.rules)
     has_same_rows = np.array_equal(built.records.ids, model.records.ids)
     records = replace(
         built.records,
@@ -86,6 +84,21 @@ def without_subjects(home: Home, model: Model, mirror: Mirror) -> tuple[Model, M
         embeddings=model.records.embeddings if has_same_rows else None,
     )
     return replace(built, records=records, parameters=model.parameters), bare
+
+
+def _clusters_in(mirror: Mirror, model: Model) -> Clustering:
+    """The model's clusters, as far as two records of this mirror hold their words."""
+    found = enumerate(map(mirror.words.column, model.lexicon.terms))
+    column_of = {word: c for word, c in found if c is not None and mirror.words.frequencies[c] > 1}
+    shared = (tuple(column_of[w] for w in each.words if w in column_of) for each in model.clusters)
+    size, rows = len(model.lexicon.terms), model.cooccurring
+    weights = sparse.csr_array((rows.weights, rows.columns, rows.starts), (size, size))
+    places = np.array([*column_of.items()], np.intp).reshape(-1, 2).T
+    moving = sparse.csr_array(
+        (np.ones(len(column_of)), tuple(places)), (size, len(mirror.words.terms))
+    )
+    moved = sparse.csr_array(moving.T @ weights @ moving)
+    return Clustering([each for each in shared if len(each) > 1], weights=moved)
 
 
 def term_factors(mirror: Mirror) -> sparse.csr_array:
@@ -97,9 +110,19 @@ def term_factors(mirror: Mirror) -> sparse.csr_array:
     return counts
 
 
-def _authors(mirror: Mirror, lexicon: Lexicon) -> tuple[set[str], set[str]]:
+def _names_and_foreign_terms(mirror: Mirror) -> tuple[Counter[str], Counter[str]]:
+    """The number of records with each author, and with each term in an original title."""
+    names: Counter[str] = Counter()
+    terms: Counter[str] = Counter()
+    for record in mirror.records():
+        names.update(record.authors)
+        if record.vernacular_title:
+            terms.update({*mirror.analyzer.terms(record.vernacular_title)})
+    return names, terms
+
+
+def _authors(names: Counter[str], lexicon: Lexicon) -> tuple[set[str], set[str]]:
     """The words of authors' names, and the keys of the searches that mean an author."""
-    names = Counter(name for record in mirror.records() for name in record.authors)
     surnames: Counter[str] = Counter()
     keys = set()
     for name, count in names.items():
@@ -121,32 +144,26 @@ def _lexicon(
     collection: Collection,
     columns: NDArray[np.intp],
     frequencies: NDArray[np.int32],
+    foreign: Counter[str],
 ) -> Lexicon:
     totals = mirror.words.counts.sum(axis=0) + mirror.subject_words.counts.sum(axis=0)
     occurrences = totals[columns]
     usual = occurrences.sum() / max(1, frequencies.sum())
     # One more record that repeats the word as often as is usual steadies the rare words.
     burstiness = (occurrences + usual) / (frequencies + 1)
+    terms = tuple(mirror.words.terms[column] for column in columns.tolist())
+    in_titles = np.array([foreign[term] for term in terms])
+    is_foreign = (2 * in_titles > frequencies) & (2 * mirror.words.frequencies[columns] < in_titles)
     return Lexicon(
         fields=collection.fields,
         stop_words=collection.stop_words,
         records=len(mirror),
         records_with_abstract=int(mirror.has_abstract.sum()),
-        terms=tuple(mirror.words.terms[column] for column in columns.tolist()),
+        terms=terms,
         spellings=tuple(mirror.words.labels[column] for column in columns.tolist()),
         frequencies=tuple(frequencies.tolist()),
         burstiness=tuple(burstiness.round(3).tolist()),
         analysis=mirror.analyzer.version,
         existing_index=collection.existing_index,
-        foreign=tuple(np.flatnonzero(_is_foreign(mirror, columns, frequencies)).tolist()),
+        foreign=tuple(np.flatnonzero(is_foreign).tolist()),
     )
-
-
-def _is_foreign(
-    mirror: Mirror, columns: NDArray[np.intp], frequencies: NDArray[np.int32]
-) -> NDArray[np.bool_]:
-    titles = (record.vernacular_title for record in mirror.records())
-    counts = Counter(term for title in titles if title for term in {*mirror.analyzer.terms(title)})
-    in_titles = np.array([counts[mirror.words.terms[column]] for column in columns.tolist()])
-    in_english = mirror.words.frequencies[columns]
-    return np.asarray((2 * in_titles > frequencies) & (2 * in_english < in_titles), np.bool_)

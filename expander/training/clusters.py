@@ -1,8 +1,6 @@
 """Measures how closely the words of each cluster go together in the records."""
 
 from collections.abc import Iterator, Sequence
-from itertools import permutations
-from statistics import fmean
 
 import numpy as np
 from scipy import sparse
@@ -14,30 +12,30 @@ from expander.model.sparse import RankedRows, ranked_rows
 
 Words = tuple[int, ...]
 
-_BATCH = 500  # clusters; bitsets for all words at once would take gigabytes
+_BATCH = 250  # clusters; bitsets for all words at once would take gigabytes
 
 
 def measure_clusters(
-    clusters: Sequence[Words], by_record: sparse.csr_array
+    clusters: Sequence[Words], by_record: sparse.csr_array, weights: sparse.csr_array | None = None
 ) -> tuple[tuple[Cluster, ...], RankedRows]:
-    """The clusters with their measures, and the words that share one, by Jaccard's index."""
+    """The clusters with their measures, commonest word first; and the words that share one.
+
+    Those have the given ``weights``, or else their Jaccard index.
+    """
+    size = by_record.shape[1]
     measured = []
-    jaccard: dict[tuple[int, int], float] = {}
+    jaccard = sparse.dok_array((size, size), dtype=np.float32)
     for words, held in zip(clusters, _bitsets(clusters, by_record), strict=True):
         together = _shared_records(held)
         alone = together.diagonal()
-        indexes = (together / (alone[:, None] + alone - together)).tolist()
-        pairs = {(words[i], words[j]): indexes[i][j] for i, j in permutations(range(len(words)), 2)}
-        jaccard |= pairs
+        indexes = together / (alone[:, None] + alone - together) - np.eye(len(words))
+        if weights is None:
+            jaccard[np.ix_(words, words)] = indexes
         with_two_words = np.bitwise_or.reduce(np.bitwise_or.accumulate(held[:-1]) & held[1:])
-        cohesion = round(fmean(pairs.values()), 4)
-        measured.append(Cluster(words, cohesion, int(np.bitwise_count(with_two_words).sum())))
-    size = by_record.shape[1]
-    coordinates = np.array([*jaccard], np.int32).reshape(-1, 2).T
-    pairs_by_word = sparse.csr_array(
-        ([*jaccard.values()], tuple(coordinates)), (size, size), np.float32
-    )
-    return tuple(measured), ranked_rows(pairs_by_word, size)
+        cohesion = round(float(indexes.sum()) / (len(words) * (len(words) - 1)), 4)
+        ordered = tuple(words[each] for each in np.argsort(-alone, kind="stable").tolist())
+        measured.append(Cluster(ordered, cohesion, int(np.bitwise_count(with_two_words).sum())))
+    return tuple(measured), ranked_rows(jaccard.tocsr() if weights is None else weights, size)
 
 
 def _bitsets(clusters: Sequence[Words], by_record: sparse.csr_array) -> Iterator[Bitsets]:

@@ -116,6 +116,7 @@ def _learn(
     clustering = learn_clusters(
         mirror,
         settings.clusters,
+        embeddings.vectors if embeddings else None,
         seed=seed,
         workers=workers,
         dask=dask,
@@ -131,9 +132,7 @@ def _learn(
         progress=progress,
     )
     progress("Assembling the model", 0, None)
-    model = build_model(
-        mirror, home.collection(), clustering.clusters, queries, vocabulary, Rules(), whole
-    )
+    model = build_model(mirror, home.collection(), clustering, queries, vocabulary, Rules(), whole)
     model = replace(model, records=replace(model.records, embeddings=embeddings))
     return model, Provenance(
         records=len(whole),
@@ -141,7 +140,7 @@ def _learn(
         clusters=len(model.clusters),
         heading_queries=len(queries),
         settings=msgspec.to_builtins({"train": settings.train, "clusters": settings.clusters}),
-        measures=clustering.measures,
+        measures=dict(clustering.measures),
         history=tuple(clustering.history),
         sampled=sampled,
         encoder=encoder.info if encoder else None,

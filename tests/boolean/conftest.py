@@ -14,7 +14,7 @@ def planted_records():
     for number in range(600):
         words = {word for word in ("gout", "podagra", "urate") if rng.random() < 0.25}
         is_about = "urate" in words and len(words) > 1
-        title = " ".join([*sorted(words), *rng.choice(NOISE, 6), *["002"] * is_about])
+        title = " and ".join([*sorted(words), *rng.choice(NOISE, 6), *["002"] * is_about])
         yield article(
             number + 1, title, "Humans", *["Gout", "Rats"] * is_about, *["Rare"] * (number < 5)
         )

@@ -1,10 +1,11 @@
+from collections import Counter
 from itertools import product
 
 import pytest
 from numba.extending import is_jitted
 
 from benchmarks.clusters import greedy_clusters
-from expander.clusters import cooccurrence, default
+from expander.clusters import associations, cooccurrence, partitions
 from expander.clusters.learning import learn_clusters
 from expander.clusters.paper import solution
 from expander.core.home import Home
@@ -68,7 +69,8 @@ def test_three_records_are_enough(tmp_path):
 def test_real_records_give_small_clusters_that_make_sense(ohsumed):
     clusters = learn_clusters(ohsumed, ClusterSettings()).clusters
     assert len(set(clusters)) == len(clusters) > 500
-    assert all(2 <= len(set(cluster)) == len(cluster) <= 8 for cluster in clusters)
+    assert all(2 <= len(set(cluster)) == len(cluster) <= 32 for cluster in clusters)
+    assert max(Counter(word for each in clusters for word in each).values()) <= 8
     found = spelled(ohsumed, clusters)
     assert any({"myocardial", "infarction"} <= cluster for cluster in found)
     assert not set().union(*found) & {"human", "male", "gov't", "u.s", "patients"}
@@ -80,7 +82,7 @@ def test_the_seed_decides_the_result(ohsumed, preset):
         learn_clusters(ohsumed, ClusterSettings(preset, generations=3), seed=seed)
         for seed in (1, 1, 2)
     )
-    assert first == again
+    assert first[:3] == again[:3]
     assert first.clusters != other.clusters
 
 
@@ -106,7 +108,7 @@ def test_merged_runs_beat_the_best_of_them_on_any_number_of_workers(ohsumed, pre
     settings = ClusterSettings(preset, generations=3, runs=3)
     merged = learn_clusters(ohsumed, settings, workers=1)
     assert merged.measures["fitness"] > merged.history[-1][1]
-    assert learn_clusters(ohsumed, settings, workers=2) == merged
+    assert learn_clusters(ohsumed, settings, workers=2)[:3] == merged[:3]
 
 
 def test_every_kernel_is_cached_and_has_one_signature(ohsumed, topical):
@@ -115,7 +117,7 @@ def test_every_kernel_is_cached_and_has_one_signature(ohsumed, topical):
             learn_clusters(mirror, ClusterSettings(preset, "nsga2", start=start, generations=1))
     kernels = {
         name: (len(function.signatures), function.stats.cache_path is not None)
-        for module in (cooccurrence, default, solution, pareto)
+        for module in (associations, cooccurrence, partitions, solution, pareto)
         for name, function in vars(module).items()
         if is_jitted(function) and function.targetoptions.get("inline") != "always"
     }

@@ -68,3 +68,19 @@ def test_the_seed_decides_the_result(algorithm):
     first, again, other = (run(algorithm, 200, seed).genomes for seed in (1, 1, 2))
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
+
+
+@pytest.mark.parametrize("distinct", [False, True])
+def test_copies_crowd_out_other_points_unless_they_must_be_distinct(distinct):
+    elites = []
+    evolve(
+        LeadingOnesTrailingZeros(),
+        "nsga2",
+        population=16,
+        archive=16,
+        evaluations=2000,
+        rng=np.random.default_rng(0),
+        watch=lambda _, elite: elites.append(len(np.unique(elite, axis=0))),
+        distinct=distinct,
+    )
+    assert (elites[-1] == 16) == distinct

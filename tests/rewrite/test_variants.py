@@ -3,6 +3,7 @@
 import pytest
 
 from expander.backends.searcher import open_searcher
+from expander.clusters.learning import Clustering
 from expander.core.home import Home
 from expander.evaluation.systems import ranking_of
 from expander.model.rules import Rules
@@ -36,7 +37,7 @@ def found(tmp_path_factory):
     made = [Record(f"{kind}:{n}", t) for kind, all in TITLES.items() for n, t in enumerate(all)]
     index_entries(path, [*made, *subject_records()])
     home = Home.open(path)
-    model = build_model(Mirror.open(home), home.collection(), [], [], None, Rules())
+    model = build_model(Mirror.open(home), home.collection(), Clustering([]), [], None, Rules())
 
     def kinds(text):
         query = rewrite(model, match(text, operator="and"), sources=("variants",)).body["query"]

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from expander.boolean.headings import HeadingQuery
+from expander.clusters.learning import Clustering
 from expander.core.home import Home
 from expander.core.settings import load_settings
 from expander.core.settings.rewrite import RewriteSettings
@@ -86,7 +87,9 @@ def small_model(home):
             ("Hypertension", "sodium", 0.1),
         )
     ]
-    return build_model(mirror, home.collection(), clusters, queries, VOCABULARY, Rules())
+    return build_model(
+        mirror, home.collection(), Clustering(clusters), queries, VOCABULARY, Rules()
+    )
 
 
 def train_with_encoder(path, **settings):
