@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from expander.evaluation.judged import JudgedFiles
+
 DATA = Path(os.environ.get("EXPANDER_TEST_DATA", Path(__file__).parents[2] / "shared/data"))
 
 COLLECTIONS = {
@@ -15,3 +17,8 @@ COLLECTIONS = {
 """Each collection's documents; ``topics.tsv`` and ``qrels.txt`` lie beside them."""
 
 MESH = DATA / "mesh/descriptors.bin.gz"
+
+
+def judged_files(collection: str) -> JudgedFiles:
+    folder = COLLECTIONS[collection].parent
+    return JudgedFiles(folder / "topics.tsv", folder / "qrels.txt")

@@ -14,14 +14,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.data import COLLECTIONS
+from benchmarks.data import COLLECTIONS, judged_files
 from benchmarks.homes import hidden_mesh_topics, records_of, serving_model, trained_home
 from expander.backends.searcher import open_searcher
 from expander.core.home import Home
 from expander.core.progress import silent
 from expander.core.settings.rewrite import RewriteSettings
 from expander.evaluation import systems
-from expander.evaluation.judged import Judged, JudgedFiles, load_judged
+from expander.evaluation.judged import Judged, load_judged
 from expander.evaluation.made_topics import KNOWN_ITEMS, known_item_topics
 from expander.evaluation.retrieval import Result, run_systems, score_runs
 from expander.model.model import Model
@@ -34,8 +34,7 @@ KNOWN_ITEM_TOPICS = 200  # of each kind
 def judged_topics(name: str, home: Home) -> Judged:
     if name == "pubmed":
         return hidden_mesh_topics()
-    folder = COLLECTIONS[name].parent
-    judged = load_judged(home, JudgedFiles(folder / "topics.tsv", folder / "qrels.txt"))
+    judged = load_judged(home, judged_files(name))
     assert judged
     return judged
 

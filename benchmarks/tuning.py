@@ -3,7 +3,8 @@
     python -m benchmarks.tuning [COLLECTION...]
 
 Each half of a collection's topics is scored with the parameters that the other half chose. The
-check that guards a promotion is not applied, so every loss shows.
+check that guards a promotion is not applied, so every loss shows. As a bound on what any method
+could gain, NSGA-II is also run on the very topics that score it.
 """
 
 import sys
@@ -12,7 +13,7 @@ import time
 import numpy as np
 from numpy.random import Generator
 
-from benchmarks.data import COLLECTIONS
+from benchmarks.data import COLLECTIONS, judged_files
 from benchmarks.homes import pubmed_records, records_of, serving_model, trained_home
 from expander.core.home import Home
 from expander.core.settings import Settings
@@ -38,7 +39,7 @@ def random_search(problem: search.ParameterProblem, rng: Generator) -> Front:
 
 
 def held_out_ratios(home: Home, files: JudgedFiles) -> list[float]:
-    """MAP as a multiple of the defaults', after NSGA-II and after random search."""
+    """MAP as a multiple of the defaults': after NSGA-II, after random search, and the bound."""
     mirror = Mirror.open(home)
     topics = choose_topics(home, mirror, files, np.random.default_rng(0))
     tuner = Tuner(serving_model(home), RewriteSettings(), mirror, topics)
@@ -51,7 +52,9 @@ def held_out_ratios(home: Home, files: JudgedFiles) -> list[float]:
                 scored = [topics.topical[each] for each in unseen]
                 totals[method] += tuner.measure(search.parameters_of(genomes[best]), scored).sum()
     usual = len(SEEDS) * tuner.measure(Parameters(), topics.topical).sum()
-    return [total / usual for total in totals.values()]
+    everything = np.arange(len(topics.topical))
+    gains = tuner.search(everything, search.nsga2, np.random.default_rng(0)).objectives[:, 0]
+    return [*(total / usual for total in totals.values()), 1 + gains.max()]
 
 
 def print_made_topics() -> None:
@@ -67,16 +70,14 @@ def print_made_topics() -> None:
 
 
 def main(names: list[str]) -> None:
-    print(f"{'Held-out MAP / defaults':24}NSGA-II  random search")
+    print(f"{'Held-out MAP / defaults':24}NSGA-II  random search  not held out")
     rows = []
     for name in filter(COLLECTIONS.__contains__, names):
-        folder = COLLECTIONS[name].parent
         with trained_home(records_of(name), None) as home:
-            files = JudgedFiles(folder / "topics.tsv", folder / "qrels.txt")
-            rows.append(held_out_ratios(home, files))
-        print("{:24}{:7.3f}{:15.3f}".format(name, *rows[-1]), flush=True)
+            rows.append(held_out_ratios(home, judged_files(name)))
+        print("{:24}{:7.3f}{:15.3f}{:14.3f}".format(name, *rows[-1]), flush=True)
     if rows:
-        print("{:24}{:7.3f}{:15.3f} (target: 1.03)".format("mean", *np.mean(rows, axis=0)))
+        print("{:24}{:7.3f}{:15.3f}{:14.3f} (target: 1.03)".format("mean", *np.mean(rows, axis=0)))
     if "pubmed" in names:
         print_made_topics()
 

@@ -28,7 +28,7 @@ _FLAGS: dict[str, tuple[Any, str]] = {
     "lambda": (int, "The strategy's children in each generation."),
     "selection": (_one_of(clusters.Selection), "Whether the strategy's parents may survive."),
     "generations": (int, "How long a run lasts."),
-    "start": (_one_of(clusters.Start), "Start at random, or from co-occurrence."),
+    "start": (_one_of(clusters.Start), "Start at random, or from words that go together."),
     "crossover": (float, "The probability that a child has two parents."),
     "runs": (int, "Independent runs, whose clusters are merged."),
     "keywords": (_one_of(clusters.Keywords), "Paper: words of headings, or by tf-idf."),

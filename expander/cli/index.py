@@ -1,6 +1,5 @@
 """``expander index``."""
 
-import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -71,7 +70,6 @@ def index(
         )
     if not (files or options.mesh or options.replace or options.merge):
         raise click.UsageError("Name the files to index, or - for standard input.")
-    gc.set_threshold(100_000)  # looking for cycles among millions of words takes a tenth of the run
     with progress_display() as progress:
         report = (sync_folders if sync else index_files)(home_path, files, options, progress)
     warn_of_login(options.url)

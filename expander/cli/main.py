@@ -4,6 +4,8 @@ Each subcommand is a function in the module of its name. Those modules import th
 inside that function, which keeps ``--help`` instant.
 """
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from io import TextIOWrapper
@@ -31,6 +33,8 @@ COMMANDS = (
     "strategy",
     "study",
 )
+# These make many small objects, among which the search for cycles takes a tenth of their time.
+_SELDOM_COLLECTING = ("index", "learn", "strategy")
 
 
 class _Commands(click.Group):
@@ -55,10 +59,14 @@ class _Commands(click.Group):
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="expander")
-def main() -> None:
+@click.pass_context
+def main(context: click.Context) -> None:
     """Query expansion for biomedical search.
 
     Start with `expander index FILE`, then `expander train` and `expander serve`.
     """
     if isinstance(sys.stdout, TextIOWrapper):  # a record may hold what the terminal cannot show
         sys.stdout.reconfigure(errors="backslashreplace")
+    if context.invoked_subcommand in _SELDOM_COLLECTING:
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)

@@ -17,10 +17,10 @@ class Parameters(msgspec.Struct, frozen=True):
     # A record that meets an AND through a synonym gets no score from the original clause.
     emphasis_beside_synonyms: float = 0.5
 
-    cluster_words: int = 15
+    cluster_words: int = 12
     cluster_share: float = 0.4  # of the typed words' weight
     # Clusters fade out between so many typed words: those of a question are context enough.
-    cluster_fade: tuple[int, int] = (5, 9)
+    cluster_fade: tuple[int, int] = (4, 7)
     cluster_words_read: int = 32  # for each typed word
 
     # Pairs of `keyword_` and `question_` values are blended by the number of typed words.
@@ -34,8 +34,8 @@ class Parameters(msgspec.Struct, frozen=True):
 
     feedback_records: int = 16
     least_feedback_score: float = 0.35  # beside the best; a record below it is about something else
-    keyword_power: float = 2  # how much more the best records count than the good ones
-    question_power: float = 4
+    keyword_power: float = 1  # how much more the best records count than the good ones
+    question_power: float = 4.5
     feedback_words: int = 42
     keyword_feedback: float = 2.7  # times the typed words' weight
     question_feedback: float = 1.5

@@ -68,12 +68,11 @@ class Concepts:
 
     def _of_word(self, word: str) -> Concept | None:
         """A name that MeSH lacks, such as a new drug's, has the facet of its closest heading."""
+        headings = self._mirror.headings
         spellings = [word, f"{word}s", *self._mirror.spellings(self._stem(word) or "")]
-        if not self._mesh_words.isdisjoint(spellings) or not word.isalnum():
+        if not (headings.terms and word.isalnum() and self._mesh_words.isdisjoint(spellings)):
             return None
-        term, headings = self.text_word((word,)), self._mirror.headings
-        if not headings.terms:
-            return None
+        term = self.text_word((word,))
         records = self._mask(term)
         count, in_titles = records.sum(), self._mask(Term(term.text, _TITLE)).sum()
         if in_titles < max(2 * _TITLE_SHARE * count, 3) or not self._is_allowed(term):

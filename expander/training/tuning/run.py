@@ -114,9 +114,9 @@ def tune(
     )
     gain, p_value = _ratio(held_out.sum(), before.sum()) - 1, _p_value(held_out - before)
     known_items = _ratio(known_after.sum(), known_before.sum()) - 1
-    is_chance = _p_value(known_before - known_after) > _SIGNIFICANCE
+    known_items_p = _p_value(known_before - known_after)
 
-    objection = _objection(gain, p_value, 0 if is_chance else known_items, agreement)
+    objection = _objection(gain, p_value, known_items, known_items_p, agreement)
     promoted = promote and not objection
     tuning = Tuning(
         version=serve_parameters(home, front[best].parameters, base) if promoted else base,
@@ -162,7 +162,9 @@ def _p_value(gains: NDArray[np.float64]) -> float:
     return float(stats.ttest_1samp(gains, 0, alternative="greater").pvalue)
 
 
-def _objection(gain: float, p_value: float, known_items: float, agreement: float) -> str:
+def _objection(
+    gain: float, p_value: float, known_items: float, known_items_p: float, agreement: float
+) -> str:
     if agreement < _LEAST_AGREEMENT:
         return (
             f"Only {agreement:.0%} of the engine's first results are those that tuning expects. "
@@ -172,6 +174,6 @@ def _objection(gain: float, p_value: float, known_items: float, agreement: float
         return f"MAP on held-out topics does not rise ({gain:+.1%})."
     if p_value > _SIGNIFICANCE:
         return f"The gain on held-out topics ({gain:+.1%}) may be chance (p = {p_value:.2f})."
-    if known_items < -_KNOWN_ITEM_LOSS:
+    if known_items < -_KNOWN_ITEM_LOSS and known_items_p <= _SIGNIFICANCE:
         return f"Searches for one known record would lose {-known_items:.1%}."
     return ""
