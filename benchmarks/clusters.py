@@ -70,12 +70,7 @@ def retrieval_figures(name: str, home: Home) -> dict[str, float]:
         "local search": climbed,
         "no encoder": learn_clusters(mirror, ClusterSettings()),
     }
-    others = tuple(each for each in RewriteSettings().sources if each != "clusters")
-    compared = {
-        systems.BASELINE: systems.bm25(home.collection().fields),
-        "whole": systems.expanded(whole, RewriteSettings()),
-        "others": systems.expanded(whole, RewriteSettings(sources=others)),
-    }
+    compared = {systems.BASELINE: systems.bm25(home.collection().fields)}
     for label, clustering in clusterings.items():
         model = build_model(mirror, home.collection(), clustering, [], None, Rules())
         model = replace(model, parameters=Parameters(cluster_fade=(1000, 1001)))
@@ -94,7 +89,6 @@ def retrieval_figures(name: str, home: Home) -> dict[str, float]:
         "evolved / greedy (target: 1.04)": mean / maps["greedy"],
         "evolved / local search": mean / maps["local search"],
         "their fitness, likewise": fitness / climbed.measures["fitness"],
-        "whole rewrite / without clusters": maps["whole"] / maps["others"],
     }
 
 

@@ -77,28 +77,41 @@ def speed(folder: Path) -> None:
 
 
 def scale(folder: Path, large: int, home: Path) -> None:
-    costs: dict[str, list[Cost]] = {"index": [], "add 1,000": [], "status": [], "look up": []}
-    for size in (SMALL, large):
+    homes = {SMALL: folder / "small", large: home}
+    indexed = []
+    for size, each in homes.items():
         records, file = generated_records(), folder / "records.jsonl"
         write_json_lines(file, islice(records, size))
-        updates = [folder / f"update{number}.jsonl" for number in range(REPEATS)]
-        for update in updates:
-            write_json_lines(update, islice(records, ADDED))
-        costs["index"].append(_index(file, home))
-        _measure("-m", "expander", "mesh", MESH, "--home", home)
-        jobs = {
-            "add 1,000": [("-m", "expander", "index", each, "--home", home) for each in updates],
-            "status": [("-m", "expander", "status", "--home", home)] * REPEATS,
-            "look up": [("-c", _LOOKUP, home, str(FIRST_ID + size // 2))] * REPEATS,
-        }
-        for job, commands in jobs.items():
-            costs[job].append(_median(_measure(*command) for command in commands))
+        for repeat in range(REPEATS):
+            write_json_lines(folder / f"{size}-{repeat}.jsonl", islice(records, ADDED))
+        indexed.append(_index(file, each))
+        _measure("-m", "expander", "mesh", MESH, "--home", each)
     print(f"Generated records, as JSON Lines: {SMALL:,}, then {large:,}")
-    for job, (few, many) in costs.items():
-        target = f"{1.2 * large / SMALL:.1f}" if job == "index" else "1.5"
-        print(f"  {job:10}{few} |{many} | {many.seconds / few.seconds:5.2f} x (at most {target})")
+    _print_growth("index", indexed[0], indexed[1], most=1.2 * large / SMALL)
+    compare_small_jobs(folder, homes)
     sizes = (f"{part} {_size(home / part) / large:,.0f}" for part in ("mirror", "embedded"))
     print(f"  bytes a record: {', '.join(sizes)}")
+
+
+def compare_small_jobs(folder: Path, homes: dict[int, Path]) -> None:
+    """The homes take turns, so that a change in the machine's speed hits both alike."""
+
+    def costs(size: int, repeat: int) -> list[Cost]:
+        home, update = homes[size], folder / f"{size}-{repeat}.jsonl"
+        return [
+            _measure("-m", "expander", "index", update, "--home", home),
+            _measure("-m", "expander", "status", "--home", home),
+            _measure("-c", _LOOKUP, home, str(FIRST_ID + size // 2)),
+        ]
+
+    rounds = [[costs(size, repeat) for size in homes] for repeat in range(REPEATS)]
+    for at, job in enumerate(("add 1,000", "status", "look up")):
+        few, many = (_median(each[at] for each in runs) for runs in zip(*rounds, strict=True))
+        _print_growth(job, few, many, most=1.5)
+
+
+def _print_growth(job: str, few: Cost, many: Cost, *, most: float) -> None:
+    print(f"  {job:10}{few} |{many} | {many.seconds / few.seconds:5.2f} x (at most {most:.1f})")
 
 
 def _index(path: Path, new_home: Path) -> Cost:

@@ -55,6 +55,7 @@ def print_topical(home: Home, model: Model, judged: Judged) -> None:
         "rm3": systems.rm3(model, searcher),
         **systems.encoder_peers(model, searcher),
         "without the encoder": systems.expanded(without_encoder(model), settings),
+        "without clusters": systems.ablations(model, settings)["without-clusters"],
         "expanded": systems.expanded(model, settings),
     }
     results = scored(home, compared, judged)

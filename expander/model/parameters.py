@@ -17,7 +17,7 @@ class Parameters(msgspec.Struct, frozen=True):
     # A record that meets an AND through a synonym gets no score from the original clause.
     emphasis_beside_synonyms: float = 0.5
 
-    cluster_words: int = 12
+    cluster_words: int = 15
     cluster_share: float = 0.4  # of the typed words' weight
     # Clusters fade out between so many typed words: those of a question are context enough.
     cluster_fade: tuple[int, int] = (4, 7)
