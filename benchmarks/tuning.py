@@ -3,8 +3,8 @@
     python -m benchmarks.tuning [COLLECTION...]
 
 Each half of a collection's topics is scored with the parameters that the other half chose. The
-check that guards a promotion is not applied, so every loss shows. As a bound on what any method
-could gain, NSGA-II is also run on the very topics that score it.
+check that guards a promotion is not applied, so every loss shows. To show how much there is to
+gain at all, NSGA-II is also run on the very topics that score it.
 """
 
 import sys
@@ -39,7 +39,7 @@ def random_search(problem: search.ParameterProblem, rng: Generator) -> Front:
 
 
 def held_out_ratios(home: Home, files: JudgedFiles) -> list[float]:
-    """MAP as a multiple of the defaults': after NSGA-II, after random search, and the bound."""
+    """MAP as a multiple of the defaults': after NSGA-II, after random search, and not held out."""
     mirror = Mirror.open(home)
     topics = choose_topics(home, mirror, files, np.random.default_rng(0))
     tuner = Tuner(serving_model(home), RewriteSettings(), mirror, topics)

@@ -14,13 +14,14 @@ from expander.core.settings.rewrite import RewriteSettings
 from expander.core.settings.serve import ServeSettings
 from expander.evaluation import systems
 from expander.evaluation.judged import JudgedFiles
+from expander.evolution.loop import Front
 from expander.insights.clicked_records import clicked_records
 from expander.model.parameters import Parameters
 from expander.model.store import ModelStore
 from expander.proxy.search_log import Click, LoggedSearch, SearchLog, log_path
 from expander.training.training import train
 from expander.training.tuning import search
-from expander.training.tuning.pools import Pools
+from expander.training.tuning.pools import Estimate, Pools
 from expander.training.tuning.results import serve_parameters
 from expander.training.tuning.run import Tuner
 from expander.training.tuning.simulation import Simulation
@@ -85,6 +86,19 @@ def test_the_estimate_agrees_with_real_rewrites(med, files):
     for parameters in (Parameters(), POOR, Parameters(feedback_words=5, cluster_share=0.8)):
         real = tuner.measure(parameters, topics.topical).mean()
         assert pools.estimate(parameters).average_precision.mean() == pytest.approx(real, rel=0.05)
+
+
+def test_a_steady_gain_is_chosen_over_a_larger_one_from_a_single_topic():
+    usual, topics = np.full(30, 0.3), np.arange(30)
+
+    def estimate(genome):
+        lucky, steady = 0.6 * (topics == 0) * (genome[0] > 0), 0.01 * (genome[1] > 0)
+        return Estimate(usual + lucky + steady, np.ones(30))
+
+    problem = search.ParameterProblem(estimate, usual, topics, topics[:0])
+    genomes = np.eye(2, problem.initial(1, np.random.default_rng(0)).shape[1])
+    choice = search.choose(problem, Front(genomes, problem.evaluate(genomes)))
+    assert choice.genomes[choice.best, :2].tolist() == [0, 0.5]
 
 
 def test_a_gain_that_holds_is_promoted_and_outlives_a_training(home, tune, run_json):

@@ -107,6 +107,12 @@ class ParameterProblem:
             objectives.append((gain, -harm, -clauses[self.topical].mean()))
         return np.array(objectives)
 
+    def sure_gain(self, genome: Floats) -> float:
+        """The mean gain less its standard error, which a lucky topic or two cannot win."""
+        new, usual = (self.estimate(each).average_precision for each in (genome, 0 * genome))
+        gains = (new - usual)[self.topical]
+        return float(gains.mean() - gains.std() / np.sqrt(len(gains)))
+
 
 Searcher = Callable[[ParameterProblem, Generator], Front]
 
@@ -117,12 +123,12 @@ def nsga2(problem: ParameterProblem, rng: Generator) -> Front:
 
 
 def choose(problem: ParameterProblem, front: Front) -> Choice:
-    """The most gain that does little more harm than the defaults, and costs little more."""
+    """The surest gain that does little more harm than the defaults, and costs little more."""
     count = len(problem.topical)
     shrunken = front.genomes * count / (count + _HALF_TRUST_AT_TOPICS)
     genomes = np.vstack([np.zeros(_GENES), shrunken, front.genomes])
     objectives = problem.evaluate(genomes)
-    gain, clauses = objectives[:, 0], -objectives[:, 2]
+    gain, clauses = [*map(problem.sure_gain, genomes)], -objectives[:, 2]
     limits = _MOST_BESIDE_DEFAULTS * objectives[0, 1:]
     allowed = np.asarray((objectives[:, 1:] >= limits).all(axis=1))
     allowed[-len(front.genomes) :] = False  # as evolved, they are for an admin who wants speed
