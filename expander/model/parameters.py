@@ -73,5 +73,7 @@ class Parameters(msgspec.Struct, frozen=True):
     admitting_among: int = 8
     specific_share: float = 0.05  # commoner words meet by chance, so they admit no record
 
+    # An association that can add less than this, beside the typed words, does not repay its clause.
+    least_word_share: float = 0.015
     added_word_margin: float = 0.9  # the most that an added word scores, beside a typed one
     common_share: float = 0.2  # a typed word in more of the records hardly ranks

@@ -61,6 +61,14 @@ class AnalyzedSearch:
         length = min(1.0, (len(self.terms) - 1) / (self.model.parameters.question_words - 1))
         return for_keywords + length * (for_questions - for_keywords)
 
+    def worth(self, word: int) -> float:
+        """The most that a word of weight 1 scores, beside all the typed words."""
+        return float(self.model.lexicon.idfs[word]) / self._typed_idf
+
+    @cached_property
+    def _typed_idf(self) -> float:
+        return sum(map(self.model.lexicon.idf, self.terms))
+
     @cached_property
     def word_weights(self) -> dict[int, float]:
         """The typed words that the model knows, by number, with weights whose mean is 1.

@@ -84,7 +84,7 @@ class Planner:
         floor = parameters.emphasis_beside_synonyms if synonyms and not scope.any_word else 0.0
         emphasis = dict.fromkeys(typed.values(), floor) if floor else {}
         associations = []
-        for each in _summed(proposals):
+        for each in _summed(search, proposals):
             if word := typed.get(lexicon.terms[each.word]):
                 emphasis[word] = max(each.weight, floor)
             else:
@@ -173,7 +173,7 @@ def trust_in(proposals: Sequence[Proposal]) -> float:
     return trust if trust > _LEAST_TRUST else 0.0
 
 
-def _summed(proposals: Sequence[Proposal]) -> list[Association]:
+def _summed(search: AnalyzedSearch, proposals: Sequence[Proposal]) -> list[Association]:
     """One association for each word, strongest first, under the first source that proposed it."""
     trust = trust_in(proposals)
     by_word: dict[int, Association] = {}
@@ -181,7 +181,9 @@ def _summed(proposals: Sequence[Proposal]) -> list[Association]:
         if isinstance(each, Association) and trust:
             first = by_word.get(each.word, each._replace(weight=0.0))
             by_word[each.word] = first._replace(weight=first.weight + trust * each.weight)
-    return sorted(by_word.values(), key=lambda each: -each.weight)
+    least = search.model.parameters.least_word_share
+    strong = (each for each in by_word.values() if each.weight * search.worth(each.word) >= least)
+    return sorted(strong, key=lambda each: -each.weight)
 
 
 def _specific(

@@ -11,8 +11,10 @@ from expander.admin.access import admin_token
 from expander.admin.app import admin_app
 from expander.core.settings import load_settings
 from expander.evaluation.judged import JudgedFiles
+from expander.model.parameters import Parameters
 from expander.model.rule_changes import change_rules
 from expander.query.parser import parse
+from expander.training.tuning.results import serve_parameters
 from expander.training.tuning.run import tune
 from tests.support.console import MARKUP, press
 from tests.support.models import small_home, subject_records
@@ -167,10 +169,13 @@ def pick_a_tuned_point(page, home, folder):
     (folder / "topics").write_text("".join(f"{r.id}\t{r.title}\n" for r in records))
     (folder / "qrels").write_text("".join(f"{r.id} 0 {r.id} 1\n" for r in records))
     tune(home, load_settings(home), JudgedFiles(folder / "topics", folder / "qrels"), promote=False)
+    serve_parameters(home, Parameters(feedback_words=3))
     page.reload()
     expect(page.get_by_text("was tuned on 10 judged topics")).to_be_visible()
     press(page, "Serve point 0")
     expect(page.get_by_role("row").nth(1)).to_contain_text("serving")
+    serve_parameters(home, Parameters(feedback_words=3))
+    page.reload()
     press(page, "Serve the defaults")
     expect(page.get_by_role("heading", name="has the default parameters")).to_be_visible()
 

@@ -2,12 +2,14 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 
 from expander.backends.searcher import open_searcher
 from expander.core.home import Home
 from expander.evaluation.systems import ranking_of
+from expander.model.parameters import Parameters
 from indexer.indexing import IndexOptions, index_entries
 from indexer.records import Record
 from tests.support.models import match, nodes, rewrite, subject_records, train_with_encoder
@@ -89,7 +91,19 @@ def test_the_rewrite_is_one_bool_query_whose_every_term_has_a_reason(model):
     assert [*result.body["query"]] == ["bool"]
     assert "neighbours" in {term.source for term in result.terms}
     assert all(term.reason for term in result.terms)
-    assert any("words and meaning" in term.reason for term in result.terms)
+    feedback = rewrite(model, match("wheezing"), sources=("feedback",)).terms
+    assert any("words and meaning" in term.reason for term in feedback)
+
+
+def test_a_word_too_weak_to_change_a_ranking_costs_no_clause(model):
+    def added(parameters):
+        terms = rewrite(replace(model, parameters=parameters), match("wheezing")).terms
+        return {term.text: term.weight for term in terms if term.kind == "word"}
+
+    usual, everything = added(Parameters()), added(Parameters(least_word_share=0))
+    left_out = [weight for word, weight in everything.items() if word not in usual]
+    assert "asthma" in usual
+    assert 0 < max(left_out) < 0.02
 
 
 def test_ids_can_be_kept_private(model):

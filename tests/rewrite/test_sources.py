@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 import pytest
 
+from expander.model.parameters import Parameters
 from expander.model.rules import Rules
 from expander.model.thesaurus import THESAURUS
 from expander.proxy.recording import shown_terms
@@ -40,6 +41,7 @@ def test_feedback_adds_the_words_of_the_best_records_but_none_of_one_record(mode
 
 
 def test_feedback_holds_back_when_no_record_answers_the_query(model):
+    model = replace(model, parameters=Parameters(least_word_share=0))
     sure = added(model, "jaundice vaccine outbreak", sources=("feedback",))
     unsure = added(model, "jaundice quokka wombat", sources=("feedback",))
     assert unsure["liver"].weight < sure["liver"].weight / 4

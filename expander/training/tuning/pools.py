@@ -50,6 +50,7 @@ class _Pool(NamedTuple):
     # By word:
     feedback: Floats
     cluster: Floats
+    worth: Floats
     ceiling: Floats
     # One number:
     relevant: Floats
@@ -97,6 +98,7 @@ class Pools:
         weights = _shares(pool.feedback, wanted.feedback_words) * feedback[:, None]
         cluster = wanted.cluster_share * pool.cluster_total
         weights += _shares(pool.cluster, wanted.cluster_words) * cluster[:, None]
+        weights *= weights * pool.worth >= wanted.least_word_share
         weights = np.minimum(weights, pool.ceiling)
         scores = pool.typed + (pool.word_scores @ weights[..., None])[..., 0]
         scores += pool.synonyms * (wanted.name_weight / self.base.name_weight)
@@ -156,7 +158,7 @@ class _PoolBuilder:
         weights = {source: dict.fromkeys(words, 0.0) for source in ("feedback", "clusters")}
         for each in associations:
             weights[each.source][each.word] = each.weight
-        by_word = [[*each.values()] for each in weights.values()]
+        by_word = [*([*each.values()] for each in weights.values()), [*map(search.worth, words)]]
         weigher = Weigher(search, whole_text=bool(lexicon.fields.text)) if words else None
         ceilings = [
             weigher.ceiling(word) if weigher and word not in search.word_weights else np.inf

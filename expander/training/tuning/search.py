@@ -33,6 +33,7 @@ _RANGES = {
     "keyword_feedback": (0.2, 5.0),
     "question_feedback": (0.2, 5.0),
     "feedback_words": (4, MOST_FEEDBACK_WORDS),
+    "least_word_share": (0.0, 0.08),
     "phrase_weight": (0.1, 3.0),
     "keyword_neighbours": (0.0, 2.0),
     "question_neighbours": (0.0, 3.0),
