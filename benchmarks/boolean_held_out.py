@@ -55,11 +55,11 @@ class PartOfCatalogue(Catalogue):
 
     def __init__(self, topic: Topic, rows: Indices) -> None:
         super().__init__(topic.home)
-        self._whole, self._rows = Catalogue(topic.home), rows
+        self.whole, self._rows = Catalogue(topic.home), rows
         self.mirror = topic.mirror.subset(rows)
 
     def mask(self, query: Query, lines: Mapping[str, Mask] | None = None) -> Mask:
-        return self._whole.mask(query)[self._rows]
+        return self.whole.mask(query)[self._rows]
 
 
 def heading_topics(folder: Path) -> list[Topic]:
@@ -93,7 +93,7 @@ def trial(topic: Topic, seed: int) -> Trial:
         return recommend(Learner(catalogue, examples, options).learn(), None, len(examples))
 
     def held_out_f1(strategy: Strategy) -> float:
-        is_hit = Catalogue(topic.home).mask(parse(strategy.query))
+        is_hit = catalogue.whole.mask(parse(strategy.query))
         return f1_score(is_relevant[held_out], is_hit[held_out])
 
     best = learned(None)

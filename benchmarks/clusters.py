@@ -9,7 +9,6 @@ used for long questions too, where by default they fade out.
 import statistics
 import sys
 import time
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -17,19 +16,16 @@ import numpy as np
 
 from benchmarks.data import COLLECTIONS
 from benchmarks.homes import pubmed_records, records_of, serving_model, trained_home
-from benchmarks.retrieval import judged_topics
-from expander.backends.searcher import open_searcher
+from benchmarks.retrieval import judged_topics, scored
 from expander.clusters.associations import associations
 from expander.clusters.cooccurrence import NO_WORD, Cooccurrence
 from expander.clusters.default import DefaultClusterProblem
 from expander.clusters.learning import Clustering, learn_clusters
 from expander.clusters.words import usable_counts
 from expander.core.home import Home
-from expander.core.progress import silent
 from expander.core.settings.clusters import ClusterSettings
 from expander.core.settings.rewrite import RewriteSettings
 from expander.evaluation import systems
-from expander.evaluation.retrieval import run_systems, score_runs
 from expander.model.parameters import Parameters
 from expander.model.rules import Rules
 from expander.semantic.neighbours import VectorIndex
@@ -70,13 +66,12 @@ def retrieval_figures(name: str, home: Home) -> dict[str, float]:
         "local search": climbed,
         "no encoder": learn_clusters(mirror, ClusterSettings()),
     }
-    compared = {systems.BASELINE: systems.bm25(home.collection().fields)}
+    compared = {}
     for label, clustering in clusterings.items():
         model = build_model(mirror, home.collection(), clustering, [], None, Rules())
         model = replace(model, parameters=Parameters(cluster_fade=(1000, 1001)))
         compared[label] = systems.expanded(model, RewriteSettings(sources=("clusters",)))
-    judged = judged_topics(name, home)
-    results = score_runs(run_systems(compared, judged, open_searcher(home), silent), judged).systems
+    results = scored(home, compared, judged_topics(name, home))
     plain = results[systems.BASELINE].average_precision
     maps = {label: result.average_precision / plain for label, result in results.items()}
     mean = statistics.fmean(maps[label] for label in evolved)
@@ -115,13 +110,13 @@ def report_speed(home: Home) -> None:
         "preset paper, (1+10), 70,000 generations": lambda: learn_clusters(mirror, paper).clusters,
     }
     print(f"\nOn {len(mirror):,} PubMed records: seconds of one core, clusters, those with insulin")
+    insulin = mirror.words.column("insulin")
     for name, learn in timed.items():
         start = time.process_time()
         clusters = learn()
-        holding = Counter(word for each in clusters for word in each)[
-            mirror.words.column("insulin")
-        ]
-        print(f"{time.process_time() - start:6.1f} {len(clusters):7,} {holding:4}  {name}")
+        seconds = time.process_time() - start
+        holding = sum(insulin in each for each in clusters)
+        print(f"{seconds:6.1f} {len(clusters):7,} {holding:4}  {name}")
 
 
 def main(parts: list[str]) -> None:

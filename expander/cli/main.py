@@ -69,4 +69,4 @@ def main(context: click.Context) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     if context.invoked_subcommand in _SELDOM_COLLECTING:
         gc.set_threshold(100_000)
-        atexit.register(gc.freeze)
+        atexit.register(gc.freeze)  # spares the last search, as the interpreter ends

@@ -58,7 +58,7 @@ def learn_clusters(
     """A single run stays in this process, where ``watch`` follows it. Several go to the workers."""
     chosen = resolve_preset(settings)
     progress("Finding words that go together", 0, None)
-    if (problem := _problem(mirror, settings, vectors)) is None:
+    if (problem := _problem(mirror, settings.preset, chosen, vectors)) is None:
         return Clustering([])
 
     def report(generation: int, fitness: float) -> None:
@@ -86,11 +86,10 @@ def learn_clusters(
 
 
 def _problem(
-    mirror: Mirror, settings: ClusterSettings, vectors: VectorIndex | None
+    mirror: Mirror, preset: str, chosen: ClusterParameters, vectors: VectorIndex | None
 ) -> PaperClusterProblem | DefaultClusterProblem | None:
     """None if there are no words to cluster."""
-    chosen = resolve_preset(settings)
-    if settings.preset == "paper":
+    if preset == "paper":
         if not (keywords := keyword_matrix(mirror, chosen.keywords)).labels:
             return None
         return PaperClusterProblem(keywords, chosen.scoring, chosen.start, chosen.crossover)

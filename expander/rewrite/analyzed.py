@@ -63,10 +63,10 @@ class AnalyzedSearch:
 
     def worth(self, word: int) -> float:
         """The most that a word of weight 1 scores, beside all the typed words."""
-        return float(self.model.lexicon.idfs[word]) / self._typed_idf
+        return float(self.model.lexicon.idfs[word]) / self.typed_idf
 
     @cached_property
-    def _typed_idf(self) -> float:
+    def typed_idf(self) -> float:
         return sum(map(self.model.lexicon.idf, self.terms))
 
     @cached_property

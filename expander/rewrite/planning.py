@@ -174,7 +174,7 @@ def trust_in(proposals: Sequence[Proposal]) -> float:
 
 
 def _summed(search: AnalyzedSearch, proposals: Sequence[Proposal]) -> list[Association]:
-    """One association for each word, strongest first, under the first source that proposed it."""
+    """Each word that repays its clause, strongest first, under the first source to propose it."""
     trust = trust_in(proposals)
     by_word: dict[int, Association] = {}
     for each in proposals:

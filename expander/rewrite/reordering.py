@@ -56,9 +56,7 @@ def with_scores_corrected(
             expansion = replace(expansion, terms=terms, id_boosts=boosts, admitted=admitted)
             top += expansion.offset / search.model.records.score_scale
     # Where no record has the typed words, the scale is that of a record that had them.
-    typed = scores.typed.max(initial=0) or _ONE_OCCURRENCE * sum(
-        map(search.model.lexicon.idf, search.terms)
-    )
+    typed = scores.typed.max(initial=0) or _ONE_OCCURRENCE * search.typed_idf
     return replace(expansion, scale=min(1.0, typed / top) if top else 1.0)
 
 
